@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def hermes_bwrap() -> None:
+    _open_closed_streams()
     _spare_the_collector()
     from hermes_bwrap.cli import starting
 
@@ -33,6 +34,7 @@ def hermes_bwrap() -> None:
 
 
 def hermes_desktop_sandboxed() -> None:
+    _open_closed_streams()
     _spare_the_collector()
     from hermes_bwrap.cli import starting
 
@@ -56,6 +58,15 @@ def plain_exec(words: list[str]) -> tuple[list[str], dict[str, list[str]]] | Non
         options.setdefault(grant.name, []).append(words[position + 1])
         position += 2
     return (words[position + 1 :], options) if words[position + 1 :] else None
+
+
+def _open_closed_streams() -> None:
+    """Put /dev/null in place of each closed standard stream, or a socket or file of ours would get its number."""
+    while (number := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(number, True)
+        stream = os.fdopen(number, "w" if number else "r", errors="backslashreplace", closefd=False)
+        setattr(sys, ("stdin", "stdout", "stderr")[number], stream)
+    os.close(number)
 
 
 def _spare_the_collector() -> None:
