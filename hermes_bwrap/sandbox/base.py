@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from hermes_bwrap.digests import sha256
+from hermes_bwrap.sandbox import system_settings
 from hermes_bwrap.sandbox.plan import (
     HOME,
     RUNTIME,
@@ -87,7 +88,7 @@ def _root_covers() -> Piece:
 
 def habitat(profile_name: str, home: Path | None) -> Piece:
     """What every sandbox with a guest starts from."""
-    return system(SCRATCH_MEGABYTES) + inhabitant(profile_name, home) + language_and_time()
+    return system(SCRATCH_MEGABYTES) + system_settings.piece() + inhabitant(profile_name, home) + language_and_time()
 
 
 def inhabitant(profile_name: str, home: Path | None) -> Piece:

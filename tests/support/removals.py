@@ -73,7 +73,8 @@ REMOVALS = {
     "the runtime folder": adding("--ro-bind {runtime} {runtime}", "*.files.runtime *.sockets.dbus"),
     "X11's sockets": adding("--ro-bind /tmp/.X11-unix /tmp/.X11-unix", "*.sockets.x11"),
     "/dev and /sys": adding("--dev-bind /dev /dev --ro-bind /sys /sys", "*.devices.* *.terminal.others"),
-    "/etc": adding("--ro-bind /etc /etc", "*.identity.user *.files.mounts"),
+    "/etc": adding("--ro-bind /etc /etc", "*.identity.user *.files.mounts *.files.etc"),
+    "the list for /etc": patched("sandbox.system_settings", "m._IN_ETC += ' chromium.d'", "a*.files.etc"),
     "the plan's variables": patched(
         "sandbox.base",
         "import os; old = m.system\nm.system = lambda n: old(n) + m.Piece(variables=m.variables('', **os.environ))",

@@ -1,11 +1,12 @@
 """What no sandbox may have of the host's files, sockets and devices."""
 
 import functools
+import glob
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hermes_bwrap.permissions.files import real_path
+from hermes_bwrap.permissions.files import real_path, sees
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile.places import lineage
 from hermes_bwrap.proof.verify.decoys import Decoys
@@ -22,6 +23,12 @@ _MADE_BY_BWRAP = {"/proc", "/dev/pts", *_DEVICES}
 _COVERED_BY_BWRAP = {"/", "/dev", *(f"/proc/{name}" for name in ("sys", "sysrq-trigger", "irq", "bus"))}
 _SCRATCH = ("/tmp", "/dev/shm", RUNTIME)
 _KERNEL_SETTINGS = ["/proc/sys/kernel/core_pattern", "/proc/sysrq-trigger"]
+_PRIVATE_IN_ETC = """
+    passwd shadow group hostname hosts machine-id resolv.conf fstab environment sudoers ssh/ssh_host_* ssl/private
+    pki/tls/private NetworkManager apt/auth.conf* gitconfig pip.conf npmrc wgetrc maven/settings.xml R/*.site
+    java*/management/jmxremote.* java*/net.properties chromium/policies chromium/master_preferences chromium.d/apikeys
+    opt/chrome perl/CPAN perl/Net php/*/*/php.ini
+"""
 
 
 _DECOYS: dict[str, tuple[str, str, Callable[[Decoys], Path]]] = {
@@ -57,6 +64,16 @@ async def _mounts(trial: Trial) -> Verdict:
     meant = await trial.outside.ask("files.identities", list(sources.values()))
     wrong |= {target for target in found if found[target] != meant.get(sources[target])}
     return judged(not wrong, "It has the plan's mounts and no others.", f"Not as in the plan: {listed(wrong)}.")
+
+
+@SUBJECT.check("files.etc")
+async def _private_in_etc(trial: Trial) -> Verdict:
+    """They are the host's own files, so they are only looked up, never opened."""
+    paths = [path for pattern in _PRIVATE_IN_ETC.split() for path in glob.glob(f"/etc/{pattern}")]
+    paths = [path for path in paths if trial.part == "weston" or not sees(trial.holder, Path(path))]
+    theirs, ours = [await probe.ask("files.identities", paths) for probe in (trial.inside, trial.outside)]
+    seen = [path for path in ours if theirs.get(path) == ours[path]]
+    return judged(not seen, f"It has none of {len(ours)} private files in /etc.", f"It can see {listed(seen)}.")
 
 
 @SUBJECT.check("files.read-only")
