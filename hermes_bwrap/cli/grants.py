@@ -15,6 +15,7 @@ from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.editing import Add, Edit, Remove, Set, edit_profile
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.profile.targets import is_profile, load_target
+from hermes_bwrap.profile.values import granted_path
 
 # Each name's value in [permissions] when it is granted, and when it is revoked.
 NAMED: dict[str, tuple[str | bool, str | bool]] = {
@@ -43,15 +44,13 @@ def _arguments(command: Callable[..., None]) -> Callable[..., None]:
 def grant(words: tuple[str, ...], app: bool, **options: tuple[str, ...]) -> None:
     """Give a profile one more permission."""
     with errors_reported(print_error):
-        from hermes_bwrap.launch.modes import check
-
         profile, names = _split(words)
         role = profile.role(app)
         edits: list[Edit] = [Set(f"permissions.{name}", NAMED[name][0]) for name in names]
         edits += [Add(f"{role}.{grant.key}", value, grant.kind.meaning) for grant, value in chosen(options)]
         if edits and profile.app.path and str(profile.app.path) == profile.target:
             find_package(profile.app.path)  # a mistyped path would get a profile that nothing uses
-        _change(profile, role, edits, check, "That is already granted.")
+        _change(profile, role, edits, lambda new: _check(new, edits), "That is already granted.")
 
 
 @click.command(epilog=_NAMES)
@@ -67,6 +66,18 @@ def revoke(words: tuple[str, ...], app: bool, **options: tuple[str, ...]) -> Non
         ]
         # Not checked: taking a grant back must work even when another one has gone bad.
         _change(profile, role, edits, lambda _: None, "That is already off.")
+
+
+def _check(profile: Profile, edits: list[Edit]) -> None:
+    """Refuse a new grant that a launch would leave out. An older one stands in nobody's way."""
+    from hermes_bwrap.launch.modes import check
+    from hermes_bwrap.permissions.availability import available
+
+    for grant in available(profile)[1]:
+        for edit in edits:
+            if edit.key == grant.key and (grant.entry is None or grant.entry == granted_path(edit.value)):
+                raise grant.error
+    check(profile)
 
 
 def _split(words: tuple[str, ...]) -> tuple[Profile, list[str]]:
@@ -104,6 +115,7 @@ def _tell_launch(name: str, edits: list[Edit], changed: bool) -> None:
 
     try:
         told = control.tell(name, "reload")
+        _require_open_ports(name, edits)
     except LaunchError as error:
         raise LaunchError(f"It is saved, but not in force. {error.cause}", error.fix) from None
     live = [told and ".network." in edit.key for edit in edits]
@@ -111,3 +123,14 @@ def _tell_launch(name: str, edits: list[Edit], changed: bool) -> None:
         say("The running launch has the new network rules.")
     if changed and not all(live) and (told or folders.is_in_use(name)):
         say(f"{name} is running: restart it for {'the rest' if any(live) else 'this'} to take effect.")
+
+
+def _require_open_ports(name: str, edits: list[Edit]) -> None:
+    """Raise if the running launch could not open a port that these edits grant."""
+    from hermes_bwrap.launch import control
+
+    granted = {(edit.key.partition(".")[0], edit.value) for edit in edits if isinstance(edit, Add)}
+    for address in control.addresses(name):
+        for role, port, cause, fix in control.ask(address, "closed_ports") or ():
+            if (role, port) in granted:
+                raise LaunchError(cause, fix)

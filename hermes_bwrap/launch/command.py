@@ -33,7 +33,7 @@ def execute(profile: Profile, command: Sequence[str], say: Callable[[str], None]
     def plan(stage: Stage, holder: Holder) -> Plan:
         return command_plan(holder, command, _surroundings(holder))
 
-    return run_attached(profile, "app", plan, Streams(0, 1, 2), say)
+    return run_attached(profile, "app", plan, Streams(0, 1, 2), say, needs_every_port=True)
 
 
 def command_plan(holder: Holder, command: Sequence[str], surroundings: Piece) -> Plan:
@@ -52,7 +52,13 @@ def _surroundings(holder: Holder) -> Piece:
 
 
 def run_attached(
-    profile: Profile, role: Role, plan: Callable[[Stage, Holder], Plan], streams: Streams, say: Callable[[str], None]
+    profile: Profile,
+    role: Role,
+    plan: Callable[[Stage, Holder], Plan],
+    streams: Streams,
+    say: Callable[[str], None],
+    *,
+    needs_every_port: bool = False,
 ) -> int:
     for name in ("bwrap", programs.GUEST_PYTHON):
         programs.require(name)
@@ -65,7 +71,7 @@ def run_attached(
             sandbox.kill()
 
     with contextlib.ExitStack() as stack:
-        stage = Stage(profile, stack, end, say, later=later)
+        stage = Stage(profile, stack, end, say, later=later, needs_every_port=needs_every_port)
         holder = stage.holder(role)
         stage.provide(holder)
         sandbox = stack.enter_context(Sandbox(plan(stage, holder), streams))

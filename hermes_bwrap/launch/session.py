@@ -5,6 +5,7 @@ connect to listens by then, and `running` catches up on the other core.
 """
 
 import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from hermes_bwrap.launch.cast import Search, find_cast
 from hermes_bwrap.launch.early_signals import EarlySignals, Stopped
 from hermes_bwrap.launch.folders import InUseError
 from hermes_bwrap.launch.opening import Opening, Request, desktop_settings
+from hermes_bwrap.launch.stage import announce
+from hermes_bwrap.permissions.availability import available, with_exchange_made
 from hermes_bwrap.permissions.catalogue import check
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox import programs
@@ -42,6 +45,8 @@ def launch(
 
 def _launch(profile: Profile, request: Request) -> None:
     picture_file, say = request.picture_file, request.say
+    tell = functools.partial(announce, profile.name, say=say)
+    profile, left_out = available(profile)
     check(profile)
     address = None if picture_file else desktop_address()
     settings = desktop_settings(profile, address)
@@ -54,6 +59,9 @@ def _launch(profile: Profile, request: Request) -> None:
     search = Search(profile)
     cast = find_cast(profile, say, search)
     mode = modes.prepare(profile, cast.dashboard, say, search)
+    for grant in left_out:
+        tell(grant.notice)
+    profile = with_exchange_made(profile, tell)
     pictured = False
     with contextlib.suppress(Stopped), contextlib.ExitStack() as stack:
         signals = EarlySignals(stack)

@@ -10,6 +10,7 @@ from hermes_bwrap.launch import cast, control, folders, plans
 from hermes_bwrap.launch.command import run_attached
 from hermes_bwrap.launch.stage import Stage
 from hermes_bwrap.launch.terminal import own_terminal
+from hermes_bwrap.permissions.availability import available, with_exchange_made
 from hermes_bwrap.permissions.base import Holder
 from hermes_bwrap.permissions.catalogue import check
 from hermes_bwrap.profile.model import Profile, Role
@@ -34,8 +35,12 @@ def open_shell(profile: Profile, role: Role, say: Callable[[str], None]) -> int:
 
 
 def _start(profile: Profile, role: Role, say: Callable[[str], None]) -> int:
+    profile, left_out = available(profile)
     check(profile)
     tenant = cast.find_agent(profile, say) if role == "agent" else cast.find_app(profile, say)
+    for grant in left_out:
+        say(grant.notice)
+    profile = with_exchange_made(profile, say)
 
     def plan(stage: Stage, holder: Holder) -> Plan:
         stage.move_in(stage.layout.agent_home if role == "agent" else stage.layout.app_home)

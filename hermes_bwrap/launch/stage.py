@@ -17,7 +17,7 @@ from hermes_bwrap.launch.later import Later
 from hermes_bwrap.launch.layout import Layout
 from hermes_bwrap.launch.logs import TIME_FORMAT, Log
 from hermes_bwrap.launch.part import SOCKET_POLL_SECONDS, Part
-from hermes_bwrap.permissions.base import Holder, Host
+from hermes_bwrap.permissions.base import Holder, Host, refuse_ports
 from hermes_bwrap.permissions.catalogue import PERMISSIONS
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.sandbox import sockets
@@ -42,6 +42,7 @@ class Stage:
         throw_away: Path | None = None,
         prompts: Prompts | None = None,
         later: Later | None = None,
+        needs_every_port: bool = False,
     ) -> None:
         """Without `later`, make it on the running event loop."""
         self._later = later or Later().open()
@@ -51,9 +52,14 @@ class Stage:
         self.token = token or new_token()
         self.parts: dict[str, Callable[[], int | None]] = {}  # each one's outermost process, for `status`
         self.layout = Layout(profile.name, stack.enter_context(folders.socket_folder()), throw_away)
-        self.host = Host(stack, say, lambda name: self.log(name).note, end, prompts or Prompts(), [], self._later)
+        self._closed_ports: dict[str, dict[int, LaunchError]] = {}  # by role
+        left_out = refuse_ports if needs_every_port else self._note_closed_ports
+        self.host = Host(
+            stack, say, lambda name: self.log(name).note, end, prompts or Prompts(), [], self._later, left_out
+        )
         self.orders: dict[str, Callable[..., object]] = {
             "reload": self._reload,
+            "closed_ports": self._describe_closed_ports,
             "shell": self._open_shell,
             "describe": self._describe,
             "stop": _stop,
@@ -150,6 +156,15 @@ class Stage:
         parts = {name: pid() for name, pid in self.parts.items()}
         return {"name": self.profile.name, "pid": os.getpid(), "started": self._started, "parts": parts}
 
+    def _note_closed_ports(self, role: Role, errors: dict[int, LaunchError]) -> None:
+        for port in sorted(errors.keys() - self._closed_ports.get(role, {})):
+            announce(self.profile.name, f"{errors[port].cause} It is left out. {errors[port].fix}", self.say)
+        self._closed_ports[role] = errors
+
+    def _describe_closed_ports(self) -> object:
+        by_role = self._closed_ports.items()
+        return [(role, port, error.cause, error.fix) for role, errors in by_role for port, error in errors.items()]
+
     def _reload(self) -> bool:
         from hermes_bwrap.profile.targets import load_target
 
@@ -163,6 +178,13 @@ class Stage:
         if sandbox := self._sandboxes.get(role):
             sandbox.open_shell(terminal, report)
         return sandbox is not None
+
+
+def announce(profile_name: str, message: str, say: Callable[[str], None]) -> None:
+    """Say it, and show it on the desktop. Most starts have nothing to announce, and need not wait for the import."""
+    from hermes_bwrap.launch import reports
+
+    reports.announce(profile_name, message, say)
 
 
 def _stop() -> int:

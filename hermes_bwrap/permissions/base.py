@@ -29,6 +29,11 @@ class Holder(Record):
         return self.sockets / f"{self.role}-{name}"
 
 
+def refuse_ports(_role: Role, errors: dict[int, LaunchError]) -> None:
+    for error in errors.values():
+        raise error
+
+
 class Host(Record):
     """The running launch. Except for `later` and what `log` returns, all of it belongs to the event loop's thread."""
 
@@ -39,6 +44,8 @@ class Host(Record):
     prompts: Prompts
     reloads: list[Callable[[Profile], None]]  # each is called with the profile after a grant; it may raise LaunchError
     later: Callable[[Callable[[], object]], None]  # has work done on the event loop, once there is one
+    # Is given the ports that could not be opened, after each attempt. By default that is an error.
+    ports_left_out: Callable[[Role, dict[int, LaunchError]], None] = refuse_ports
 
     def serve_later(
         self, path: Path, serving: Callable[[socket.socket], contextlib.AbstractContextManager[object]]

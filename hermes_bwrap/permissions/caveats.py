@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions import files
+from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.base import Holder
 from hermes_bwrap.permissions.catalogue import unlaunched
 from hermes_bwrap.profile import values
@@ -15,11 +16,13 @@ DEFAULT_PORT = 443
 
 
 def caveats(profile: Profile, role: Role, edits: Sequence[Edit]) -> Iterator[str]:
-    holder = unlaunched(profile, role)
     for edit in edits:
         if edit.key.endswith("network.allow"):
-            yield from _of_host(holder, edit)
+            yield from _of_host(unlaunched(profile, role), edit)
     with contextlib.suppress(LaunchError):  # another grant has gone bad, which the next launch will say
+        profile, left_out = available(profile)
+        yield from (grant.notice for grant in left_out)
+        holder = unlaunched(profile, role)
         for edit in edits:
             if edit.key.endswith(("files.read", "files.write")):
                 yield from _of_path(holder, edit)

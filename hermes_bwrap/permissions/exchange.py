@@ -6,8 +6,9 @@ import re
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.base import Enclosure, Holder, Host, Permission
-from hermes_bwrap.permissions.files.paths import shown
+from hermes_bwrap.permissions.files.obstacles import cannot_exchange
 from hermes_bwrap.permissions.files.survey import exchange_folder, views
+from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.plan import HOME, Link, Piece, Text
 
 USER_DIRS = "/sandbox/user-dirs.dirs"
@@ -29,16 +30,20 @@ def piece(holder: Holder) -> Piece:
 
 
 def provide(holder: Holder, host: Host) -> None:
-    folder = exchange_folder(holder.profile)
+    if error := make(holder.profile):
+        raise error
+
+
+def make(profile: Profile) -> LaunchError | None:
+    """Make the folder if it is missing, and return the error if that fails."""
+    folder = exchange_folder(profile)
     if folder and not os.path.lexists(folder):
-        views(holder.profile)  # a folder that would be refused is not made
+        views(profile)  # a folder that would be refused is not made
         try:
             os.makedirs(folder, 0o700, exist_ok=True)
         except OSError as error:
-            raise LaunchError(
-                f"The exchange folder {shown(folder)} cannot be made: {error.strerror}.",
-                "Set app.exchange to another folder, or to false.",
-            ) from None
+            return cannot_exchange(folder, str(error.strerror))
+    return None
 
 
 def attend(holder: Holder, host: Host, sandbox: Enclosure) -> None:

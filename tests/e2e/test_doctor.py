@@ -106,10 +106,10 @@ def test_what_is_optional_is_only_a_note(user, bare_desktop):
 def test_missing_programs_with_this_systems_packages(user, release, xkbcomp, pacat):
     user.profile("hermes", f"app.path = '{TRUE}'\nagent.mode = 'container'\npermissions.speakers = true")
     found = doctor(user, within=mounting(*posing_as(user, release)), PATH="/absent", WAYLAND_DISPLAY="wayland-0")
-    assert found.named("fail") == {"bwrap", "weston", "xkbcomp", "sound", "display", "agent"}
+    assert found.named("fail") == {"bwrap", "weston", "xkbcomp", "display", "agent"}
     assert found.named("skip") == {"namespaces", "nested namespaces", "libraries"}
     found.has("xkbcomp", "fail", xkbcomp)
-    found.has("sound", "fail", pacat)
+    found.has("sound", "note", pacat)
     found.has("display", "fail", "without Xwayland", "not installed")
     found.has("agent", "fail", "podman or docker was not found")
 
@@ -234,9 +234,10 @@ def test_every_grant_that_cannot_be_given(user):
             f"publish = [{port}]\nforward = [9119]\n[agent.commands]\nallow = ['unheard']",
         )
         found = doctor(user, https_proxy="ftp://127.0.0.1:1")
-    for words in ("/one cannot be granted", "/two cannot be granted", "port 9119"):
-        found.has("grants", "fail", words)
-    found.has(f"port {port}", "fail", "is taken")
+    for words in ("/one cannot be granted", "/two cannot be granted"):
+        found.has("grants", "note", words)
+    found.has("grants", "fail", "port 9119")
+    found.has(f"port {port}", "note", "is taken")
     found.has("limits", "fail", "systemd")
     found.has("agent.commands", "fail", "unheard")
     found.has("upstream proxy", "fail", "https_proxy")

@@ -108,7 +108,9 @@ def test_bad_settings_are_refused_by_name(user, profile, words):
     refused(user.run("hermes-desktop-sandboxed"), *words)
 
 
-def test_a_taken_port_stops_the_launch(user, probe):
+def test_a_taken_port_stops_a_command_and_no_launch(user, probe):
     with socket.create_server(("127.0.0.1", port := free_port())):
         user.profile("probe", f"[app]\npath = '{probe}'\nnetwork.publish = [{port}]")
-        refused(user.run("hermes-bwrap", "run", "probe", "--screenshot", "a.png"), f"port {port}, which is taken")
+        for words, status in [("run probe --screenshot a.png", 0), (f"exec --publish {port} true", 125)]:
+            done = user.run("hermes-bwrap", *words.split())
+            assert done.status == status and f"port {port}, which is taken" in done.output

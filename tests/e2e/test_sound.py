@@ -116,5 +116,10 @@ def test_without_a_sound_server_the_app_goes_on_and_the_user_is_told(start):
 def test_a_missing_program(user, probe, name):
     user.profile("probe", f'[app]\npath = "{probe}"\n[permissions]\n{name} = true')
     (user.home / "setpriv").symlink_to(shutil.which("setpriv"))
-    launch = user.run("hermes-bwrap", "run", "probe", "--screenshot=a.png", env={"PATH": str(user.home)})
+    user.profile("bare", f'[app]\npath = "{probe}"')
+    launch = user.run("hermes-bwrap", "grant", "bare", name, env={"PATH": str(user.home)})
     refused(launch, f"permissions.{name}", "pacat", "apt install pulseaudio-utils")
+    for program in ("bwrap", "weston", "xkbcomp", "Xvfb"):
+        (user.home / program).symlink_to(shutil.which(program))
+    launch = user.run("hermes-bwrap", "run", "probe", "--screenshot=a.png", env={"PATH": str(user.home)})
+    assert launch.status == 0 and f"permissions.{name} needs the program pacat" in launch.output, launch.output

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from hermes_bwrap.launch.cast import Search
 from hermes_bwrap.launch.modes.base import Mode
 from hermes_bwrap.permissions import catalogue
+from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.profile.model import Profile
 
 
@@ -22,7 +23,8 @@ def prepare(profile: Profile, dashboard: bool, say: Callable[[str], None], searc
 
 
 def check(profile: Profile) -> None:
-    """Refuse a grant that cannot be given at all, or not in this profile's mode."""
+    """Refuse what would stop a launch in this profile's mode. A grant that it would leave out does not."""
+    profile, _ = available(profile)
     catalogue.check(profile)
     if profile.agent and profile.agent.mode == "container":
         from hermes_bwrap.launch.modes import container

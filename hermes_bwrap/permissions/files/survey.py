@@ -82,13 +82,13 @@ def _grants(files: Files, exchange: str | None, denied: set[str]) -> View:
         refuse_forbidden(wanted)
     for path, (access, reason) in wanted.items():
         if denied.isdisjoint(places.lineage(path)):
-            view.rules[path] = Rule(access, reason, _exchange(path) if path == exchange else _file_or_folder(path))
+            view.rules[path] = Rule(access, reason, _exchange(path) if path == exchange else file_or_folder(path))
         else:
             view.remarks.append(f"{shown(path)} stays hidden, because a deny rule covers it.")
     return view
 
 
-def _file_or_folder(path: str) -> os.stat_result:
+def file_or_folder(path: str) -> os.stat_result:
     checked = identify(path)
     if checked is None:
         raise LaunchError(f"{shown(path)} cannot be granted: it does not exist.", "Create it, or drop the grant.")

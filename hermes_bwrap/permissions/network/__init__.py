@@ -49,7 +49,7 @@ def attend(holder: Holder, host: Host, sandbox: Enclosure) -> None:
     def ports() -> "Ports":
         from hermes_bwrap.permissions.network.ports import Ports
 
-        made = Ports(holder, sandbox)
+        made = Ports(holder, sandbox, host.ports_left_out)
         place.callback(made.close)
         return made
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.network.forward import PortForward
 from hermes_bwrap.network.server import Server, default_limit
-from hermes_bwrap.permissions.base import Enclosure, Holder
+from hermes_bwrap.permissions.base import Enclosure, Holder, refuse_ports
 from hermes_bwrap.permissions.network import plan
-from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox import sockets
 
@@ -23,15 +23,24 @@ _Opener = Callable[[int, contextlib.ExitStack], None]
 
 
 class Ports:
-    def __init__(self, holder: Holder, sandbox: Enclosure) -> None:
+    def __init__(
+        self,
+        holder: Holder,
+        sandbox: Enclosure,
+        left_out: Callable[[Role, dict[int, LaunchError]], None] = refuse_ports,
+    ) -> None:
         self._holder = holder
+        self._left_out = left_out
         self._sandbox = sandbox
         self._proxy_port = plan.proxy_port(holder) if plan.has_proxy(holder) else None
         self._bridged = set(plan.leading_out(holder))  # the guest never closes one: it just leads nowhere
         self._open: dict[tuple[int, _Opener], contextlib.ExitStack] = {}
 
     def follow(self, profile: Profile) -> None:
-        """Make the open ports those of this profile. Closing one ends its connections."""
+        """Make the open ports those of this profile. Closing one ends its connections.
+
+        One that cannot be opened keeps no other from it, and is tried again the next time.
+        """
         holder = replace(self._holder, profile=profile)
         wanted: dict[int, _Opener] = dict.fromkeys(holder.settings.network.forward, self._forward)
         wanted |= dict.fromkeys(plan.from_the_agent(holder), self._share)
@@ -39,11 +48,16 @@ class Ports:
         for key in self._open.keys() - wanted.items():
             self._open.pop(key).close()
         plan.check(holder)  # only now, so that nothing stands in the way of a revocation
+        errors = {}
         for port, opener in wanted.items():
             if (port, opener) not in self._open:
-                with contextlib.ExitStack() as stack:
-                    opener(port, stack)
-                    self._open[port, opener] = stack.pop_all()
+                try:
+                    with contextlib.ExitStack() as stack:
+                        opener(port, stack)
+                        self._open[port, opener] = stack.pop_all()
+                except LaunchError as error:
+                    errors[port] = error
+        self._left_out(holder.role, errors)
 
     def close(self) -> None:
         while self._open:

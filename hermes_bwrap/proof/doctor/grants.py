@@ -7,21 +7,19 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from hermes_bwrap.desktop.prompts import Prompts
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import folders, modes
 from hermes_bwrap.network.upstream import Upstreams
 from hermes_bwrap.permissions import limits, notifications
+from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.base import Host
 from hermes_bwrap.permissions.catalogue import roles, unlaunched
-from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.network.plan import has_proxy
 from hermes_bwrap.profile.model import Files, Limits, Network, Permissions, Profile
 from hermes_bwrap.proof.doctor.namespaces import SANDBOX
-from hermes_bwrap.proof.doctor.report import Report
-from hermes_bwrap.proof.doctor.room import nearest_writable
+from hermes_bwrap.proof.doctor.report import Report, Shortfall
 from hermes_bwrap.sandbox import base
 from hermes_bwrap.sandbox.bwrap import Sandbox, Streams
 from hermes_bwrap.sandbox.distributions import install_fix
@@ -32,13 +30,13 @@ from hermes_bwrap.sandbox.programs import GUEST_PYTHON, require
 def examine(report: Report, profile: Profile) -> None:
     given = profile.permissions
     plain = replace(profile, permissions=Permissions())  # what those need is told below, with this system's packages
-    report.attempt("grants", lambda: _grants(plain))
+    report.attempt("grants", lambda: _grants(report, plain))
     if report.obstacle("grants"):
         for single in _one_by_one(plain):
             with report.catching("grants"):
                 modes.check(single)
     if given.speakers or given.microphone:
-        report.attempt("sound", lambda: f"{require('pacat')}, started by {require('setpriv')}")
+        report.attempt("sound", _sound)
     if given.notifications:
         report.attempt("libnotify", lambda: _libnotify(profile))
     if profile.limits != Limits():
@@ -50,11 +48,23 @@ def examine(report: Report, profile: Profile) -> None:
         report.attempt(f"port {port}", partial(_port, profile, port))
 
 
-def _grants(profile: Profile) -> str:
+def _grants(report: Report, profile: Profile) -> str:
+    _, left_out = available(profile)
+    for grant in left_out:
+        report.add("grants", _done_without(grant.error.cause, grant.error.fix))
     modes.check(profile)
-    if folder := exchange_folder(profile):
-        nearest_writable(Path(folder), "Set app.exchange to another folder, or to false.")
-    return "each can be given"
+    return "each of the others can be given" if left_out else "each can be given"
+
+
+def _done_without(cause: str, fix: str) -> Shortfall:
+    return Shortfall(f"{cause} A launch starts without that grant.", fix)
+
+
+def _sound() -> str:
+    try:
+        return f"{require('pacat')}, started by {require('setpriv')}"
+    except LaunchError as error:
+        raise _done_without(error.cause, error.fix) from None
 
 
 def _one_by_one(profile: Profile) -> Iterator[Profile]:
@@ -78,7 +88,7 @@ def _libnotify(profile: Profile) -> str:
     try:
         notifications.piece(unlaunched(profile, "app"))
     except LaunchError as error:
-        raise LaunchError(error.cause, install_fix("libnotify")) from None
+        raise _done_without(error.cause, install_fix("libnotify")) from None
     return "Electron can show notifications"
 
 
@@ -112,7 +122,7 @@ def _port(profile: Profile, port: int) -> str:
     except OSError:
         if folders.is_in_use(profile.name):
             return "in use while this profile is running"
-        raise LaunchError(
+        raise _done_without(
             f"Port {port} is to be published, and is taken on this machine.",
             "Stop the program that has it, or publish another port.",
         ) from None

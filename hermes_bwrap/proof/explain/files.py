@@ -6,7 +6,7 @@ from pathlib import Path
 
 import hermes_bwrap
 from hermes_bwrap.permissions import files
-from hermes_bwrap.permissions.catalogue import roles
+from hermes_bwrap.permissions.catalogue import roles, unlaunched
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile import places, values
 from hermes_bwrap.proof.explain.preview import SOCKETS, Part
@@ -48,8 +48,10 @@ def _entries(part: Part, sources: Sources) -> Entries:
     found: Entries = {}
     # A path that is denied to one is denied to both.
     for whose, name in [(role, "read"), (role, "write"), *((each, "deny") for each in roles(profile))]:
+        given = getattr(unlaunched(profile, whose).settings.files, name)  # the file also has those that are left out
         for written, source in sources.entries(f"{whose}.files.{name}"):
-            found.setdefault((_KINDS[name], str(files.real_path(values.granted_path(written)))), []).append(source)
+            if (path := values.granted_path(written)) in given:
+                found.setdefault((_KINDS[name], str(files.real_path(path))), []).append(source)
     if exchange := exchange_folder(profile):
         found.setdefault((Writable, exchange), []).append(sources.of("app.exchange"))
     return found

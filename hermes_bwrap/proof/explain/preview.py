@@ -10,6 +10,7 @@ from hermes_bwrap.display.host.settings import Settings
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import appimages, modes, plans
 from hermes_bwrap.launch.cast import Cast, Search
+from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.base import Holder
 from hermes_bwrap.profile import places
 from hermes_bwrap.profile.apps import Package
@@ -29,8 +30,9 @@ class Part(NamedTuple):
 
 class Preview:
     def __init__(self, profile: Profile) -> None:
+        profile, left_out = available(profile)
         modes.check(profile)
-        self.notes: list[str] = []  # on what stands in
+        self.notes = [grant.notice for grant in left_out]  # on what is left out, and on what stands in
         self._profile, self._search = profile, Search(profile)
         self._layout = plans.Layout(profile.name, SOCKETS)
 

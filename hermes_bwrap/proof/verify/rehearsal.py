@@ -11,6 +11,7 @@ from hermes_bwrap.display.host.settings import Settings
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import folders, modes, plans
 from hermes_bwrap.launch.stage import Stage
+from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.proof.verify import profiles, real, twins
 from hermes_bwrap.proof.verify.checks import window, x_gate
@@ -38,11 +39,15 @@ def verify(profile: Profile, only: Sequence[str] = ()) -> list[Check]:
     """`only` holds the beginnings of names, which may have wildcards. Call it on the main thread."""
     record = Scorecard(only)
     try:
+        profile, left_out = available(profile)
         modes.check(profile)
     except LaunchError as error:
         record.note("launcher", "profile", Verdict("fail", str(error)))
     else:
-        record.note("launcher", "profile", Verdict("pass", "Every grant in the profile can be given."))
+        every = "Every other grant" if left_out else "Every grant"
+        record.note("launcher", "profile", Verdict("pass", f"{every} in the profile can be given."))
+        for number, grant in enumerate(left_out, 1):
+            record.note("launcher", f"left-out.{number}", Verdict("skip", grant.notice))
         for part, name, detail in grants(profile):
             record.note(part, f"grant.{name}", Verdict("granted", detail))
         try:

@@ -1,0 +1,97 @@
+"""Take the grants that cannot be given today out of a profile, so that a launch can start without them.
+
+Only what the machine has changed is left out. A grant that would undo the sandbox is still refused.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions import exchange, microphone, notifications, speakers
+from hermes_bwrap.permissions.catalogue import roles, unlaunched
+from hermes_bwrap.permissions.files import obstacles, real_path
+from hermes_bwrap.permissions.files.survey import exchange_folder
+from hermes_bwrap.profile.model import Agent, App, Files, Profile
+from hermes_bwrap.records import replace
+
+_Side = TypeVar("_Side", App, Agent)
+_SERVICES = {"notifications": notifications, "speakers": speakers, "microphone": microphone}
+
+
+class LeftOut(NamedTuple):
+    key: str  # in the profile
+    error: LaunchError
+    entry: Path | None = None  # if the key holds a list
+    is_denied: bool = False  # it kept part of a writable grant read-only
+
+    @property
+    def notice(self) -> str:
+        outcome = "It counts as denied, since it lies in a writable grant." if self.is_denied else "It is left out."
+        return f"{self.error.cause} {outcome} {self.error.fix}"
+
+
+def available(profile: Profile) -> tuple[Profile, list[LeftOut]]:
+    """Return the profile without those grants, and what was left out. It changes nothing."""
+    left_out = [*_exchange(profile), *_services(profile)]
+    left_out += _paths(_without(profile, left_out))
+    return _without(profile, left_out), left_out
+
+
+def with_exchange_made(profile: Profile, tell: Callable[[str], None]) -> Profile:
+    """Make the exchange folder, or return the profile without it: a full disk shows only in the attempt."""
+    if error := exchange.make(profile):
+        tell((left_out := LeftOut("app.exchange", error)).notice)
+        return _without(profile, [left_out])
+    return profile
+
+
+def _without(profile: Profile, left_out: list[LeftOut]) -> Profile:
+    if not left_out:
+        return profile
+    keys = {each.key for each in left_out}
+    app = replace(profile.app, exchange=False) if "app.exchange" in keys else profile.app
+    turned_off: dict[str, bool] = {name: False for name in _SERVICES if f"permissions.{name}" in keys}
+    return replace(
+        profile,
+        app=_without_paths(app, "app", left_out),
+        agent=profile.agent and _without_paths(profile.agent, "agent", left_out),
+        permissions=replace(profile.permissions, **turned_off),  # type: ignore[arg-type]
+    )
+
+
+def _without_paths(side: _Side, role: str, left_out: list[LeftOut]) -> _Side:
+    files: Files = side.files
+    gone = {each.entry: each for each in left_out if each.key.startswith(f"{role}.files.")}
+    read, write = (tuple(path for path in paths if path not in gone) for paths in (files.read, files.write))
+    denied = [path for path in files.read if path in gone and gone[path].is_denied]
+    return replace(side, files=Files(read, write, (*files.deny, *denied)))
+
+
+def _exchange(profile: Profile) -> Iterator[LeftOut]:
+    if (folder := exchange_folder(profile)) and (error := obstacles.to_exchange(folder)):
+        yield LeftOut("app.exchange", error)
+
+
+def _paths(profile: Profile) -> Iterator[LeftOut]:
+    shared = exchange_folder(profile)
+    for role in roles(profile):
+        files = unlaunched(profile, role).settings.files
+        writable = [Path(shared)] if shared else []
+        for path in files.write:
+            if error := obstacles.to_grant(str(real := real_path(path))):
+                yield LeftOut(f"{role}.files.write", error, path)
+            else:
+                writable.append(real)
+        for path in files.read:
+            if error := obstacles.to_grant(str(real := real_path(path))):
+                # Merely left out, it would be writable.
+                yield LeftOut(f"{role}.files.read", error, path, any(map(real.is_relative_to, writable)))
+
+
+def _services(profile: Profile) -> Iterator[LeftOut]:
+    for name, service in _SERVICES.items():
+        try:
+            service.PERMISSION.piece(unlaunched(profile, "app"))
+        except LaunchError as error:
+            yield LeftOut(f"permissions.{name}", error)
