@@ -64,7 +64,7 @@ def _without_paths(side: _Side, role: str, left_out: list[LeftOut]) -> _Side:
     files: Files = side.files
     gone = {each.entry: each for each in left_out if each.key.startswith(f"{role}.files.")}
     read, write = (tuple(path for path in paths if path not in gone) for paths in (files.read, files.write))
-    denied = [path for path in files.read if path in gone and gone[path].is_denied]
+    denied: list[Path] = [path for path in files.read if path in gone and gone[path].is_denied]
     return replace(side, files=Files(read, write, (*files.deny, *denied)))
 
 
