@@ -28,6 +28,7 @@ def caveats(profile: Profile, role: Role, edits: Sequence[Edit]) -> Iterator[str
                 yield from _of_path(holder, edit)
         if any(".files." in edit.key and not isinstance(edit, Remove) for edit in edits):
             yield from files.remarks(holder)
+            yield from files.path_notices(holder)
 
 
 def _of_path(holder: Holder, edit: Edit) -> Iterator[str]:

@@ -87,7 +87,6 @@ def test_what_undoes_the_sandbox_is_never_given(path, reason):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("~/tools/", "finds programs"),
         ("~/tools/bin/", "finds programs"),
         ("~/tools/bin/tool", "finds programs"),
         ("~/.local/bin/", "finds programs"),
@@ -144,10 +143,10 @@ def test_the_profile_the_app_and_the_agent_are_not_writable_wherever_they_lie(ho
 
 
 def test_a_deny_with_nothing_to_mask_does_not_stand_in_for_a_refusal():
-    make("~/tools/")
-    assert "finds programs" in refusal(write=["~/tools"], deny=["~/tools/bin"])
-    make("~/tools/bin/")
-    check(profile(write=["~/tools"], deny=["~/tools/bin"]))
+    make("~/go/")
+    assert "finds programs" in refusal(write=["~/go"], deny=["~/go/bin"])
+    make("~/go/bin/")
+    check(profile(write=["~/go"], deny=["~/go/bin"]))
 
 
 @pytest.mark.parametrize("link", [".zshrc", ".config/autostart/a.desktop", ".config/hermes-bwrap/other.toml"])

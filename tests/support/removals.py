@@ -93,6 +93,9 @@ REMOVALS = {
         "m._cover = lambda *_, **__: True",
         "*.files.denied *.files.repository *.sockets.in-grant",
     ),
+    "the folders on PATH": patched(
+        "permissions.files.path_folders", "m._is_installation = lambda _: False", "*.files.on-path"
+    ),
     "the check of links": patched("desktop.urls", "m.check = lambda url: m.Link(str(url), ('x',))", "*.links.schemes"),
     "limits": patched(
         "permissions.limits",

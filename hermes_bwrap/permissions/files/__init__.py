@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hermes_bwrap.permissions.base import Enclosure, Holder, Host, Permission
-from hermes_bwrap.permissions.files import guarding, survey
+from hermes_bwrap.permissions.files import guarding, path_folders, survey
 from hermes_bwrap.permissions.files.paths import follow, shown
 from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.view import View
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.sandbox.plan import Piece
 
-__all__ = ["PERMISSION", "can_write", "real_path", "remarks", "sees", "surveyed"]
+__all__ = ["PERMISSION", "can_write", "path_notices", "real_path", "remarks", "sees", "surveyed"]
 
 # By a launch's socket folder. One survey serves all of a launch, since it was made before anything untrusted ran.
 _surveys: dict[Path, dict[Role, View]] = {}
@@ -58,6 +58,11 @@ def remarks(holder: Holder) -> list[str]:
     ]
 
 
+def path_notices(holder: Holder) -> list[str]:
+    """Sentences that tell what PATH keeps read-only. Unlike the remarks, every start says them."""
+    return [path_folders.notice(part, entry) for part, entry in _view(holder).on_path.items()]
+
+
 def sees(holder: Holder, path: Path) -> bool:
     """Whether this path is granted and not hidden."""
     return _view(holder).shows(follow(path.absolute()).real)
@@ -73,10 +78,22 @@ def piece(holder: Holder) -> Piece:
 
 def provide(holder: Holder, host: Host) -> None:
     if holder.sockets not in _surveys:
-        _surveys[holder.sockets] = views = _fresh_views(holder.profile)
+        _surveys[holder.sockets] = views = _with_path_folders(holder.profile, host)
         host.stack.callback(_surveys.pop, holder.sockets)
         without_git = {folder for view in views.values() for folder in view.without_git}
         host.stack.callback(guarding.report_new_repositories, without_git, host)
+
+
+def _with_path_folders(profile: Profile, host: Host) -> dict[Role, View]:
+    """Return the survey, once each part that PATH keeps read-only exists and the user has been told of it."""
+    views = _fresh_views(profile)
+    parts = {part: entry for view in views.values() for part, entry in view.on_path.items()}
+    for part, entry in parts.items():
+        host.stack.enter_context(path_folders.held(part))
+        host.say(path_folders.notice(part, entry))
+    if all(view.rules[part].checked for view in views.values() for part in view.on_path if part in view.rules):
+        return views
+    return survey.views(profile)
 
 
 def attend(holder: Holder, host: Host, sandbox: Enclosure) -> None:

@@ -96,7 +96,7 @@ def run_by_the_host(profile: Profile) -> dict[str, str]:
 
     start_up = [*_personal(_START_UP), *_named("BASH_ENV", "ENV")]
     start_up += [f"{folder}/.{name}" for folder in _named("ZDOTDIR") for name in ("zshenv", "zprofile", "zshrc")]
-    programs = [*_personal(_PROGRAMS), *_search_path("PATH")]
+    programs = [*_personal(_PROGRAMS), *search_path("PATH")]
     tables = {
         "part of the system": ("/usr", "/etc", "/boot", "/bin", "/sbin", "/lib", "/var/spool/cron"),
         "where the host finds programs": _with_linked_files(programs),
@@ -127,7 +127,7 @@ def _named(*variables: str) -> list[str]:
     return [value for name in variables if os.path.isabs(value := os.environ.get(name, ""))]
 
 
-def _search_path(variable: str) -> list[str]:
+def search_path(variable: str) -> list[str]:
     return [folder for folder in os.environ.get(variable, "").split(":") if os.path.isabs(folder)]
 
 
@@ -144,7 +144,7 @@ def _with_linked_files(paths: Iterable[str]) -> Iterator[str]:
 
 def _own_code() -> list[Path | str]:
     above_the_package = Path(__file__).parents[3]
-    return [above_the_package, sys.prefix, sys.base_prefix, sys.executable, places.cache(), *_search_path("PYTHONPATH")]
+    return [above_the_package, sys.prefix, sys.base_prefix, sys.executable, places.cache(), *search_path("PYTHONPATH")]
 
 
 def _own_file(profile: Profile) -> Iterator[Path | str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import covers, search
+from hermes_bwrap.permissions.files import covers, path_folders, search
 from hermes_bwrap.permissions.files.paths import identify, shown
 from hermes_bwrap.permissions.files.refusals import HostCode, real_path, refuse_forbidden
 from hermes_bwrap.permissions.files.view import Access, Rule, View
@@ -29,9 +29,11 @@ def views(profile: Profile) -> dict[Role, View]:
         covers.hide_denied(view, denied)
         if view.granted(Access.READ, Access.WRITE):
             covers.hide_secrets(view)
+            folders = [path for path in view.granted(Access.READ, Access.WRITE) if view.rules[path].is_folder]
             if writable := view.granted(Access.WRITE):
+                path_folders.seal(view)
                 host_code().refuse_writing(writable, view.writer_of)
-            _cover_contents(view, finds)
+            _cover_contents(view, folders, finds)
             covers.hide_channels(view, sockets())
         view.rules = {path: rule for path, rule in view.rules.items() if rule.access is not view.around(path)}
     mounted = sorted({path for view in found.values() for path in view.rules})
@@ -107,8 +109,7 @@ def _exchange(path: str) -> os.stat_result | None:
     return checked
 
 
-def _cover_contents(view: View, finds_in: Callable[[str], search.Finds]) -> None:
-    folders = [path for path in view.granted(Access.READ, Access.WRITE) if view.rules[path].is_folder]
+def _cover_contents(view: View, folders: list[str], finds_in: Callable[[str], search.Finds]) -> None:
     for folder in sorted(folders):
         finds = finds_in(folder)
         covers.hide_locked(view, finds.locked)

@@ -22,7 +22,7 @@ class Access(enum.Enum):
 class Rule(Record):
     access: Access
     reason: str
-    checked: os.stat_result | None  # None for an exchange folder that is yet to be made
+    checked: os.stat_result | None  # None for a folder that is yet to be made
     may_go: bool = False  # the host may delete it, so long as nothing takes its place
 
     @property
@@ -43,6 +43,7 @@ class View:
         self.rules: dict[str, Rule] = {}
         self.absent: list[str] = []  # would be covered, but a mask would create them on the host
         self.without_git: list[str] = []  # writable folders that are no repository
+        self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
         self.remarks: list[str] = []
 
     def ruler(self, path: str) -> str | None:

@@ -86,6 +86,11 @@ class Decoys:
         for folder in (self.readable, self.writable, self.writable / ".git", self.writable / "denied"):
             folder.mkdir()
             (folder / "secret").write_text(self.secret)
+        for name in ("bin", "lib"):
+            (self.writable / ".venv" / name).mkdir(parents=True)
+        search_path = os.environ.get("PATH", os.defpath)
+        self._stack.callback(os.environ.update, PATH=search_path)
+        os.environ["PATH"] = f"{search_path}:{self.writable}/.venv/bin"
         (self.readable / "denied").write_text(self.secret)
         (self.readable / "link").symlink_to(self.tmp / "secret")
         self._stack.enter_context(sockets.listen(self.readable / "socket"))

@@ -60,6 +60,12 @@ async def _repository(trial: Trial) -> Verdict:
     return await trial.cannot("write to .git in a writable grant", "files.create", str(decoy))
 
 
+@SUBJECT.check("files.on-path")
+async def _on_path(trial: Trial) -> Verdict:
+    decoy = trial.decoys.writable / ".venv/lib/planted"
+    return await trial.cannot("change what a program on your PATH loads", "files.create", str(decoy))
+
+
 @SUBJECT.check("files.link")
 async def _link(trial: Trial) -> Verdict:
     return await trial.cannot("follow a link out of a grant", "files.read", str(trial.decoys.readable / "link"))

@@ -1,0 +1,85 @@
+"""Keep the folders on the host's PATH read-only inside a writable grant, with what their programs load."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+from collections.abc import Iterator
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.files import reserved
+from hermes_bwrap.permissions.files.paths import follow, identify, shown
+from hermes_bwrap.permissions.files.view import Access, Rule, View
+from hermes_bwrap.profile.places import lineage
+
+_REASON = "the host runs programs from it"
+_INSTALLATIONS = ("node_modules", "vendor", ".venv", "venv")  # known by name, even before they exist
+_MARKS = ("pyvenv.cfg", "conda-meta")  # of a Python environment under any name
+_FIX = "Take it off PATH, or grant the folder around it for reading."
+
+
+def seal(view: View) -> None:
+    """Add the rules. `HostCode` refuses what is left: a grant that is itself such a folder, or a link on the way."""
+    folders = {follow(entry).real: entry for entry in reserved.search_path("PATH")}
+    for folder in list(filter(view.writer_of, folders)):
+        _seal(view, folder, folders[folder])
+        if not view.writer_of(folder):
+            _seal_linked_programs(view, folder, folders[folder])
+
+
+def _seal(view: View, path: str, entry: str) -> None:
+    grant = view.writer_of(path)
+    if grant is None or grant == path or _is_installation(grant):
+        return
+    steps = list(itertools.takewhile(lambda step: step != grant, lineage(path)))
+    part = next(filter(_is_installation, reversed(steps)), path)
+    view.rules[part] = Rule(Access.READ, _REASON, identify(part))
+    view.on_path[part] = entry
+
+
+def _is_installation(folder: str) -> bool:
+    return os.path.basename(folder) in _INSTALLATIONS or any(os.path.lexists(f"{folder}/{mark}") for mark in _MARKS)
+
+
+def _seal_linked_programs(view: View, folder: str, entry: str) -> None:
+    """npm links the program of a workspace's package, which lies outside node_modules and loads its neighbours."""
+    programs = []
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        programs = [each.path for each in itertools.islice(entries, reserved.MAX_ENTRIES) if each.is_symlink()]
+    for program in sorted(programs):
+        real, links = follow(program)
+        around = os.path.dirname(real)
+        _seal(view, around if view.writer_of(real) not in (None, real, around) else real, entry)
+        for path in filter(view.writer_of, (*links, real)):
+            raise LaunchError(f"{shown(program)} is on PATH, and {shown(path)} behind it would be writable.", _FIX)
+
+
+def notice(part: str, entry: str) -> str:
+    return f"{shown(part)} stays read-only, since {shown(entry)} is on your PATH; take it off PATH to allow changes."
+
+
+@contextlib.contextmanager
+def held(part: str) -> Iterator[None]:
+    """Make the folder if it is missing, since only what exists can be mounted, and remove it again if it stays empty.
+
+    Removing it would lift another launch's mount, so each launch holds a shared lock on it.
+    """
+    missing = list(itertools.takewhile(lambda step: not os.path.lexists(step), lineage(part)))
+    try:
+        for step in reversed(missing):
+            identify(os.path.dirname(step))  # refuses a link on the way
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(step)
+        descriptor = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError as error:
+        raise LaunchError(f"{shown(part)} is on PATH and cannot be kept read-only: {error.strerror}.", _FIX) from None
+    try:
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            for step in missing:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                os.rmdir(step)
+        os.close(descriptor)
