@@ -20,15 +20,14 @@ _JAVA = """
 # Each step of a path may have one *. A folder stands for all that is in it.
 _IN_ETC = """
     java/java.conf pki/java/cacerts maven/m2.conf maven/logging m2.conf groovy
-    chromium.d/README chromium.d/default-flags chromium.d/dev-shm
-    fonts ImageMagick* ghostscript X11/rgb.txt libreoffice/registry libreoffice/sofficerc libreoffice/psprint.conf
-    texmf texlive papersize paperspecs groff manpath.config man_db.conf
-    xml/catalog xml/docbook* xml/xml-core.xml asciidoc
+    chromium.d/README chromium.d/default-flags
+    fonts ImageMagick* X11/rgb.txt libreoffice/registry libreoffice/sofficerc libreoffice/psprint.conf
+    texmf texlive groff manpath.config man_db.conf xml asciidoc
     python3*/sitecustomize.py matplotlibrc perl/sitecustomize.pl perl/XML
     php/*/cli/conf.d php/*/mods-available php/conf.d php.d
     R/Renviron R/Makeconf R/ldpaths R/javaconf R/repositories octave.conf
     mono/config mono/*/machine.config dotnet/install_location* ocamlfind.conf ocamlfind.conf.d
-    gdb/gdbinit vim/vimrc emacs/site-start.d locale.alias
+    gdb/gdbinit vim/vimrc emacs/site-start.d
 """
 # What package managers generate from /usr: TeX's formats, indexes of fonts and of libraries, dictionaries.
 _IN_VAR = ("lib/texmf", "lib/ghostscript", "lib/ghc", "lib/aspell", "cache/fontconfig")
