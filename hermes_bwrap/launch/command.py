@@ -74,7 +74,7 @@ def run_attached(
         stage = Stage(profile, stack, end, say, later=later, needs_every_port=needs_every_port)
         holder = stage.holder(role)
         stage.provide(holder)
-        sandbox = stack.enter_context(Sandbox(plan(stage, holder), streams))
+        sandbox = stack.enter_context(Sandbox(stage.kept_files.applied(plan(stage, holder)), streams))
         stage.parts[role] = lambda: sandbox.pid
         signalled = stack.enter_context(_passing_signals(sandbox, streams.is_own_terminal))
         try:

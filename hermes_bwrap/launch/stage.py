@@ -13,6 +13,7 @@ from hermes_bwrap.agent.token import new_token
 from hermes_bwrap.desktop.prompts import Prompts
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import folders
+from hermes_bwrap.launch.kept_files import KeptFiles
 from hermes_bwrap.launch.later import Later
 from hermes_bwrap.launch.layout import Layout
 from hermes_bwrap.launch.logs import TIME_FORMAT, Log
@@ -52,6 +53,7 @@ class Stage:
         self.token = token or new_token()
         self.parts: dict[str, Callable[[], int | None]] = {}  # each one's outermost process, for `status`
         self.layout = Layout(profile.name, stack.enter_context(folders.socket_folder()), throw_away)
+        self.kept_files = KeptFiles(self.layout.sockets, stack)
         self._closed_ports: dict[str, dict[int, LaunchError]] = {}  # by role
         left_out = refuse_ports if needs_every_port else self._note_closed_ports
         self.host = Host(
@@ -96,7 +98,7 @@ class Stage:
         return self.stack.enter_context(sockets.listen(self.layout.sockets / name))
 
     def start(self, plan: Plan, name: str, ended: Callable[[Part], None]) -> Part:
-        part = self.stack.enter_context(Part(plan, self.log(name), ended, self._later))
+        part = self.stack.enter_context(Part(self.kept_files.applied(plan), self.log(name), ended, self._later))
         self.parts[name] = lambda: part.sandbox.pid
         if plan.host_ipc:
             self._later(lambda: self._note_segment_maker(part.sandbox))  # it makes none until the X gate is served
@@ -144,6 +146,10 @@ class Stage:
         arguments: Sequence[str] = (),
     ) -> bool:
         """Blocks until the sandbox stands, and has its program started. False if bwrap has failed."""
+        if self._later.has_work:  # an event loop is to come, with its imports. Meanwhile bwrap builds the sandbox
+            from hermes_bwrap.launch import kept_modules
+
+            kept_modules.keep()
         if not sandbox.await_ready():
             return False
         for permission in PERMISSIONS:

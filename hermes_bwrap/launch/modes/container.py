@@ -64,7 +64,7 @@ class _ContainedAgent:
         stage.host.reloads.append(_refuse_settings)
         line_folder = self._holder.socket("container")
         self._line = stage.stack.enter_context(container_line.Line(line_folder))
-        self.plan = plan_for(self._holder, stage.layout.agent_home, line_folder)
+        self.plan = stage.kept_files.applied(plan_for(self._holder, stage.layout.agent_home, line_folder))
         mounts = container_mounts.binds(self.plan, self._holder.socket("files"))
         command = engine.run(self._name, mounts, self.plan.directory, self.plan.command)
         self._container = RunningContainer(engine, self._name, command, self._log.take, self._ended)
