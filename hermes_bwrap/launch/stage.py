@@ -1,10 +1,12 @@
 """What every kind of launch stands on: its folders, its logs, and the host's side of its permissions."""
 
 import contextlib
+import functools
 import os
 import resource
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -134,8 +136,15 @@ class Stage:
             await heard.wait()
         finally:
             loop.remove_reader(descriptor)
-        if not self.begin_now(holder, sandbox, secrets, terminal, arguments):
+        if not sandbox.is_ready():
             await loop.create_future()
+        for permission in PERMISSIONS:
+            if permission.blocks(holder):
+                await _on_a_thread(functools.partial(permission.attend, holder, self.host, sandbox))
+            else:
+                permission.attend(holder, self.host, sandbox)
+        sandbox.start(secrets, terminal=terminal, arguments=arguments)
+        self._sandboxes[holder.role] = sandbox
 
     def begin_now(
         self,
@@ -145,7 +154,7 @@ class Stage:
         terminal: bool = False,
         arguments: Sequence[str] = (),
     ) -> bool:
-        """Blocks until the sandbox stands, and has its program started. False if bwrap has failed."""
+        """Blocks until the sandbox stands, and has its program started. False if bwrap has failed. Not for the loop."""
         if self._later.has_work:  # an event loop is to come, with its imports. Meanwhile bwrap builds the sandbox
             from hermes_bwrap.launch import kept_modules
 
@@ -191,6 +200,24 @@ def announce(profile_name: str, message: str, say: Callable[[str], None]) -> Non
     from hermes_bwrap.launch import reports
 
     reports.announce(profile_name, message, say)
+
+
+async def _on_a_thread(work: Callable[[], None]) -> None:
+    """Unlike with `asyncio.to_thread`, the end of the launch does not wait for it."""
+    import asyncio
+    from concurrent.futures import Future
+
+    def run() -> None:
+        try:
+            work()
+            outcome.set_result(None)
+        except Exception as error:
+            outcome.set_exception(error)
+
+    outcome: Future[None] = Future()
+    outcome.set_running_or_notify_cancel()
+    threading.Thread(target=run, name="attend", daemon=True).start()
+    await asyncio.wrap_future(outcome)
 
 
 def _stop() -> int:

@@ -88,3 +88,5 @@ class Permission(Record):
     provide: Callable[[Holder, Host], None] = lambda holder, host: None
     # Runs when the sandbox stands and nothing untrusted has run in it yet.
     attend: Callable[[Holder, Host, Enclosure], None] = lambda holder, host, sandbox: None
+    # Whether `attend` waits for another program. If so it may run on a thread, and must not use `host`.
+    blocks: Callable[[Holder], bool] = lambda holder: False

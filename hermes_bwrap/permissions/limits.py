@@ -18,18 +18,18 @@ MICROSECONDS = 1_000_000
 
 def attend(holder: Holder, host: Host, sandbox: Enclosure) -> None:
     """Only the guest runs so far, so everything that it starts is born inside the scope."""
-    limits = holder.profile.limits
-    if limits == Limits() or sandbox.pid is None:
+    limits, pid = holder.profile.limits, sandbox.pid  # the sandbox may be closed while systemd is awaited
+    if limits == Limits() or pid is None:
         return
     unit = f"hermes-bwrap-{holder.role}-{os.urandom(8).hex()}.scope"
     properties: list[tuple[str, object]]
-    properties = [("Description", ("s", f"{holder.profile.name}: the {holder.role}")), ("PIDs", ("au", [sandbox.pid]))]
+    properties = [("Description", ("s", f"{holder.profile.name}: the {holder.role}")), ("PIDs", ("au", [pid]))]
     properties += [("CollectMode", ("s", "inactive-or-failed"))]
     properties += [(name, ("t", value)) for name, value in _as_properties(limits).items()]
     # Otherwise one process that outgrows the limit takes the whole sandbox with it. Older scopes refuse the property.
     spare_the_rest = ("OOMPolicy", ("s", "continue"))
     started = _start(unit, [*properties, spare_the_rest]) or _start(unit, properties)
-    group = _group_once_in(unit, sandbox.pid) if started else None
+    group = _group_once_in(unit, pid) if started else None
     if group is None:
         raise LaunchError(
             "The profile has [limits], and no systemd user manager took the sandbox into a scope.",
@@ -88,4 +88,4 @@ def unenforced(limits: Limits, group: Path) -> list[str]:
     return missing or (["memory"] if swaps else [])
 
 
-PERMISSION = Permission(lambda holder: Piece(), attend=attend)
+PERMISSION = Permission(lambda holder: Piece(), attend=attend, blocks=lambda holder: holder.profile.limits != Limits())
