@@ -13,29 +13,40 @@ from hermes_bwrap.sandbox.plan import Mount, Plan, ReadOnly
 _PACKAGE = f"{hermes_bwrap.__path__[0]}/"
 
 
+def with_copies(plan: Plan, folder: Path) -> Plan:
+    """Return the plan with a copy in `folder` in place of each file or folder that it mounts from the package."""
+    mounts = (
+        ReadOnly(mount.target, mount.reason, _place(source, folder)) if (source := _in_the_package(mount)) else mount
+        for mount in plan.contents.mounts
+    )
+    return replace(plan, contents=replace(plan.contents, mounts=tuple(mounts)))
+
+
+def _in_the_package(mount: Mount) -> Path | None:
+    """Return the source, if it is ours. One that is mounted under its own name is the user's grant."""
+    if isinstance(mount, ReadOnly) and str(mount.source).startswith(_PACKAGE) and str(mount.source) != mount.target:
+        return mount.source
+    return None
+
+
+def _place(source: Path, folder: Path) -> Path:
+    return folder / f"kept-{str(source).removeprefix(_PACKAGE).replace('/', '-')}"
+
+
 class KeptFiles:
     """The copies lie in the launch's own folder, which no sandbox can be granted. `stack` removes them."""
 
     def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
         self._folder = folder
-        self._copies: dict[Path, Path] = {}
         self._made: list[tuple[Callable[[str], None], str]] = []  # each path, with what removes it
         stack.callback(self._remove)
 
     def applied(self, plan: Plan) -> Plan:
-        """Return the plan with a copy in place of each file or folder that it mounts from the package."""
-        mounts = tuple(map(self._kept, plan.contents.mounts))
-        return replace(plan, contents=replace(plan.contents, mounts=mounts))
-
-    def _kept(self, mount: Mount) -> Mount:
-        is_grant = isinstance(mount, ReadOnly) and str(mount.source) == mount.target
-        if is_grant or not isinstance(mount, ReadOnly) or not str(mount.source).startswith(_PACKAGE):
-            return mount
-        if mount.source not in self._copies:
-            copy = self._folder / f"kept-{len(self._copies)}-{mount.source.name}"
-            self._copy(str(mount.source), str(copy))
-            self._copies[mount.source] = copy
-        return replace(mount, source=self._copies[mount.source])
+        """Return `with_copies` of the plan, and make the copies that no earlier plan has needed."""
+        for mount in plan.contents.mounts:
+            if (source := _in_the_package(mount)) and not (copy := _place(source, self._folder)).exists():
+                self._copy(str(source), str(copy))
+        return with_copies(plan, self._folder)
 
     def _copy(self, source: str, target: str) -> None:
         """Not with shutil, whose import takes longer than the copying."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from hermes_bwrap.display import weston
 from hermes_bwrap.display.host.settings import Settings, read_settings
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.launch.kept_files import with_copies
 from hermes_bwrap.permissions.files.paths import shown
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.proof.explain.preview import SOCKETS, Preview
@@ -35,7 +36,7 @@ def argv(profile: Profile) -> Iterator[str]:
     yield f"# {DESCRIPTOR} stands for a descriptor's number, and {SOCKETS} for the launch's folder of sockets."
     yield from (f"# {shown(note)}" for note in preview.notes)
     for plan in plans:
-        yield from ("", f"# {plan.part}", _command(plan))
+        yield from ("", f"# {plan.part}", _command(with_copies(plan, SOCKETS)))
         if plan.guest:
             yield f"# Its guest is then told to start: {' '.join(map(_quoted, plan.command))}"
 
