@@ -11,6 +11,7 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.availability import available, with_exchange_made
 from hermes_bwrap.profile.model import App, Files, Profile
 from tests.support.notices import Bus, Dunst
+from tests.support.parts import part, stand_in_engines
 from tests.support.verifying import having, verify
 from tests.support.waiting import until
 
@@ -83,6 +84,22 @@ def test_a_taken_port_fails_only_its_own_grant_and_opens_once_it_is_free(user, s
     assert grant("--publish", port).status == 0
     with socket.create_connection(("127.0.0.1", port)) as connection:
         assert connection.recv(2) == b"hi"
+
+
+@pytest.mark.parametrize("mode", ["sandbox", "container"])
+def test_an_agent_starts_without_one_and_doctor_says_that_it_can(user, desktop, probe, tmp_path, mode):
+    engines = stand_in_engines(tmp_path / "engine")
+    (engines / "image").symlink_to(part("AGENT").parents[1])
+    user.env["PATH"] = f"{engines}:/usr/bin:/bin"
+    user.sit_at(desktop)
+    own = {"sandbox": f'path = "{part("AGENT")}"', "container": 'container.image = "localhost/agent"'}[mode]
+    agent = f'mode = "{mode}"\n{own}\nnetwork.deny = ["*"]\nfiles.write = ["~/gone"]'
+    user.profile("probe", f'app.path = "{probe}"\n[agent]\n{agent}')
+    assert (done := user.run("hermes-bwrap", "doctor", "probe")).status == 0, done.output
+    app = user.start("hermes-bwrap", "run", "probe")
+    assert app.ask("agent.status(agent.token)") == 200
+    assert "/gone cannot be granted" in app.output
+    assert user.run("hermes-bwrap", "grant", "probe", "--forward", "18080").status == 0
 
 
 def test_a_missing_read_only_part_of_a_writable_grant_does_not_become_writable(home):
