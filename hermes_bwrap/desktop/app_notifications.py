@@ -1,13 +1,12 @@
 """Show an app's notifications. Only a title and a body cross over: no id, action, icon or hint."""
 
-import html
 import re
 import socket
 import unicodedata
 
 from hermes_bwrap.desktop import bus, counter
 from hermes_bwrap.desktop.allowance import Allowance
-from hermes_bwrap.desktop.prompts import PATH, SERVICE
+from hermes_bwrap.desktop.notifications import GET_CAPABILITIES, NOTIFY, SECONDS, content, has_markup
 
 MARK = "[sandboxed]"  # as on its windows. None of the launcher's own notifications starts with it.
 MAX_BYTES = 4096
@@ -15,7 +14,6 @@ MAX_TITLE = 100
 MAX_BODY = 400
 MOST_PER_MINUTE = 10
 
-_DEFAULT_TIME = -1
 _INVISIBLE = ("Cc", "Cf", "Cs")
 _JOINERS = "\u200c\u200d"  # format characters that emoji and several scripts need
 _WORD_JOINER = "\u2060"
@@ -33,10 +31,10 @@ class AppNotifications:
         if not self._allowance.take():
             return
         untrusted_title, _, untrusted_body = untrusted_text.partition("\0")
-        summary = f"{MARK} {self._name}: {plain(untrusted_title, MAX_TITLE)}"
-        body = html.escape(plain(untrusted_body, MAX_BODY), quote=False)
-        content: tuple[object, ...] = (f"{MARK} {self._name}", 0, "", summary, body, [], {}, _DEFAULT_TIME)
-        await bus.tell(SERVICE, PATH, f"{SERVICE}.Notify", "susssasa{sv}i", *content, seconds=2)
+        sender = f"{MARK} {self._name}"
+        summary, body = f"{sender}: {plain(untrusted_title, MAX_TITLE)}", plain(untrusted_body, MAX_BODY)
+        markup = has_markup(await bus.tell(*GET_CAPABILITIES, seconds=SECONDS, returns="as"))
+        await bus.tell(*NOTIFY, *content(sender, "", summary, body, markup), seconds=SECONDS)
 
 
 def plain(untrusted_text: str, limit: int) -> str:

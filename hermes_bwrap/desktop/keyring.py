@@ -7,6 +7,7 @@ from typing import Any
 from hermes_bwrap.desktop import bus
 from hermes_bwrap.errors import LaunchError
 
+REPLY_SECONDS = 25  # the usual limit of D-Bus's libraries
 _WITHOUT = "set agent.attach.token_file to keep the token in a file."
 
 
@@ -41,18 +42,20 @@ def _unlocked(holder: Any) -> Any:
 @contextlib.contextmanager
 def _service() -> Iterator[tuple[Any, Any]]:
     import secretstorage
-    from jeepney import DBusErrorResponse
-    from jeepney.io.blocking import open_dbus_connection
     from secretstorage.util import add_match_rules
+
+    from hermes_bwrap.desktop.bus_blocking import Connection
 
     missing = LaunchError("No keyring answers on this desktop.", f"Start one, such as gnome-keyring, or {_WITHOUT}")
     if not (where := bus.address()):
         raise missing
     try:
-        with open_dbus_connection(where) as connection:
+        with Connection(where, REPLY_SECONDS) as connection:
             add_match_rules(connection)  # without them, the end of a prompt is never heard
             yield secretstorage, connection
     except (secretstorage.LockedException, secretstorage.exceptions.PromptDismissedException):
         raise LaunchError("The keyring was not opened.", f"Unlock or create it and try again, or {_WITHOUT}") from None
-    except (secretstorage.SecretStorageException, DBusErrorResponse, OSError, ValueError, RuntimeError):
+    except LaunchError:
+        raise
+    except Exception:  # secretstorage does not check a reply, so a wrong one can raise anything
         raise missing from None

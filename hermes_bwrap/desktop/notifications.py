@@ -1,16 +1,46 @@
 """Desktop notifications."""
 
-import html
+from collections.abc import Sequence
 
 from hermes_bwrap.desktop import bus
 
-_SERVICE = "org.freedesktop.Notifications"
+SERVICE = "org.freedesktop.Notifications"
+PATH = "/org/freedesktop/Notifications"
+GET_CAPABILITIES = (SERVICE, PATH, f"{SERVICE}.GetCapabilities", "")
+NOTIFY = (SERVICE, PATH, f"{SERVICE}.Notify", "susssasa{sv}i")
+SECONDS = 2
+
+_MARKUP = ("body-markup", "body-hyperlinks", "body-images")
 _DEFAULT_TIME = -1
 
 
 def notify(summary: str, body: str) -> None:
-    """Servers read the body as markup, so it is escaped."""
+    """Show a warning of the launcher's, if the desktop can. It blocks, so it is not for the event loop."""
+    markup = has_markup(bus.call(*GET_CAPABILITIES, seconds=SECONDS, returns="as"))
+    bus.call(*NOTIFY, *content("hermes-bwrap", "dialog-warning", summary, body, markup), seconds=SECONDS)
+
+
+def has_markup(capabilities_reply: object) -> bool:
+    """Return whether the server reads a body as markup. One that has not said is taken to."""
+    match capabilities_reply:
+        case [list(names)]:
+            return any(name in names for name in _MARKUP)
+    return True
+
+
+def content(
+    sender: str,
+    icon: str,
+    summary: str,
+    body: str,
+    markup: bool,
+    actions: Sequence[str] = (),
+    milliseconds: int = _DEFAULT_TIME,
+) -> tuple[object, ...]:
+    """Return the arguments of Notify that show these texts as they are. D-Bus carries no NUL, and only UTF-8."""
+    import html
+
     summary, body = (text.encode(errors="replace").decode().replace("\0", "") for text in (summary, body))
-    arguments: tuple[object, ...]
-    arguments = ("hermes-bwrap", 0, "dialog-warning", summary, html.escape(body, quote=False), [], {}, _DEFAULT_TIME)
-    bus.call(_SERVICE, "/org/freedesktop/Notifications", f"{_SERVICE}.Notify", "susssasa{sv}i", *arguments, seconds=2)
+    if markup:
+        body = html.escape(body, quote=False)
+    return sender, 0, icon, summary, body, list(actions), {}, milliseconds

@@ -4,16 +4,17 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hermes_bwrap.desktop import bus
+from hermes_bwrap.desktop.notifications import GET_CAPABILITIES, NOTIFY, PATH, SERVICE, content, has_markup
+
+if TYPE_CHECKING:
+    from hermes_bwrap.desktop.bus_async import Connection
 
 ANSWER_SECONDS = 30
 MOST_OPEN = 3
 MOST_PER_MINUTE = 10
-
-SERVICE = "org.freedesktop.Notifications"
-PATH = "/org/freedesktop/Notifications"
 
 
 class Prompts:
@@ -32,50 +33,42 @@ class Prompts:
         """The key of the chosen label."""
         if self.is_busy() or not (address := bus.address()):
             return None
-        import asyncio
-
-        from jeepney import DBusErrorResponse
-        from jeepney.io.asyncio import open_dbus_router
-        from jeepney.io.common import RouterClosed
+        from hermes_bwrap.desktop.bus_async import connect
 
         self._asked.append(time.monotonic())
         self._open += 1
         try:
-            async with asyncio.timeout(ANSWER_SECONDS), open_dbus_router(address) as router:
-                return await _converse(router, summary, body, choices)
-        except (OSError, EOFError, ValueError, RuntimeError, DBusErrorResponse, RouterClosed):
+            async with connect(address, ANSWER_SECONDS) as connection:
+                return await _converse(connection, summary, body, choices)
+        except Exception:  # whatever the bus or the server does, it costs only this question
             return None
         finally:
             self._open -= 1
 
 
-async def _converse(router: Any, summary: str, body: str, choices: Mapping[str, str]) -> str | None:
-    import html
+async def _converse(connection: "Connection", summary: str, body: str, choices: Mapping[str, str]) -> str | None:
+    from jeepney import HeaderFields, MatchRule, message_bus
 
-    from jeepney import DBusAddress, HeaderFields, MatchRule, message_bus, new_method_call
-    from jeepney.wrappers import unwrap_msg
-
-    server = DBusAddress(PATH, SERVICE, SERVICE)
-    capabilities = await router.send_and_get_reply(new_method_call(server, "GetCapabilities"))
-    if "actions" not in unwrap_msg(capabilities)[0]:
+    reply = await connection.request(bus.method_call(*GET_CAPABILITIES))
+    (capabilities,) = bus.values(reply, "as")
+    if "actions" not in capabilities:
         return None
     # Only the server's own word counts: anyone on the bus can send a signal of that name.
-    owner = capabilities.header.fields[HeaderFields.sender]
-    answers = MatchRule(type="signal", sender=owner, interface=SERVICE, path=PATH)
-    body = html.escape(body, quote=False) if "body-markup" in capabilities.body[0] else body
+    answers = MatchRule(type="signal", sender=reply.header.fields[HeaderFields.sender], interface=SERVICE, path=PATH)
+    await connection.request(message_bus.AddMatch(answers))
     actions = [word for choice in choices.items() for word in choice]
-    content: tuple[object, ...]
-    content = ("hermes-bwrap", 0, "dialog-question", summary, body, actions, {}, ANSWER_SECONDS * 1000)
-    with router.filter(answers, bufsize=64) as signals:
-        await router.send_and_get_reply(message_bus.AddMatch(answers))
-        shown = await router.send_and_get_reply(new_method_call(server, "Notify", "susssasa{sv}i", content))
-        (number,) = unwrap_msg(shown)
-        try:
-            while True:
-                signal = await signals.get()
-                kind = signal.header.fields[HeaderFields.member]
-                if signal.body[0] == number and kind in ("ActionInvoked", "NotificationClosed"):
-                    return signal.body[1] if signal.body[1] in choices else None
-        finally:
-            with contextlib.suppress(OSError):
-                await router.send(new_method_call(server, "CloseNotification", "u", (number,)))
+    markup = has_markup(reply.body)
+    question = content("hermes-bwrap", "dialog-question", summary, body, markup, actions, ANSWER_SECONDS * 1000)
+    (number,) = bus.values(await connection.request(bus.method_call(*NOTIFY, *question)), "u")
+    try:
+        while True:
+            signal = await connection.signal()
+            if answers.matches(signal) and signal.body[:1] == (number,):
+                match signal.header.fields[HeaderFields.member], *signal.body[1:]:
+                    case "ActionInvoked", str(key):
+                        return key if key in choices else None
+                    case "NotificationClosed", *_:
+                        return None
+    finally:
+        with contextlib.suppress(OSError):
+            await connection.send(bus.method_call(SERVICE, PATH, f"{SERVICE}.CloseNotification", "u", number))

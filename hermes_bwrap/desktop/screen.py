@@ -24,15 +24,14 @@ def take_picture() -> Path:
     """The file in which the desktop saved it."""
     if not (address := bus.address()):
         raise LaunchError("There is no session bus on which to ask for a screenshot.", _INSTALL)
-    from jeepney import DBusErrorResponse
-    from jeepney.io.blocking import open_dbus_connection
+    from hermes_bwrap.desktop.bus_blocking import Connection
 
     try:
-        with open_dbus_connection(address) as connection:
+        with Connection(address, START_SECONDS) as connection:
             status, results = _ask(connection)
     except TimeoutError:
         raise LaunchError("The desktop gave no screenshot in time.", "Try again, and answer its question.") from None
-    except (OSError, ValueError, RuntimeError, DBusErrorResponse):
+    except Exception:  # a wrong reply can raise anything
         raise LaunchError("The desktop's Screenshot portal could not be reached.", _INSTALL) from None
     if status != _SUCCESS:
         raise LaunchError("The screenshot was cancelled or refused.", "Try again, and allow it when the desktop asks.")
@@ -44,18 +43,18 @@ def take_picture() -> Path:
 
 def _ask(connection: Any) -> tuple[int, dict[str, tuple[str, object]]]:
     from jeepney import HeaderFields, MatchRule, message_bus
-    from jeepney.wrappers import unwrap_msg
 
     responses = MatchRule(type="signal", interface=_REQUEST, member="Response")
     options = {"handle_token": ("s", f"snap{secrets.token_hex(8)}"), "interactive": ("b", False)}
     call = bus.method_call(_PORTAL, _PATH, "org.freedesktop.portal.Screenshot.Screenshot", "sa{sv}", "", options)
     with connection.filter(responses, bufsize=64) as signals:  # the response can come before the call returns
-        connection.send_and_get_reply(message_bus.AddMatch(responses), timeout=START_SECONDS)
-        reply = connection.send_and_get_reply(call, timeout=START_SECONDS)
+        connection.send_and_get_reply(message_bus.AddMatch(responses))
+        reply = connection.send_and_get_reply(call)
         # Only the portal's own word counts: anyone on the bus can send a signal of that name.
-        expected = (reply.header.fields[HeaderFields.sender], *unwrap_msg(reply))
+        expected = (reply.header.fields[HeaderFields.sender], *bus.values(reply, "o"))
         deadline = time.monotonic() + ANSWER_SECONDS
         while True:
             signal = connection.recv_until_filtered(signals, timeout=max(deadline - time.monotonic(), 0))
             if (signal.header.fields[HeaderFields.sender], signal.header.fields[HeaderFields.path]) == expected:
-                return signal.body[0], signal.body[1]
+                status, results = bus.values(signal, "ua{sv}")
+                return status, results

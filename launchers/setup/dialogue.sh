@@ -5,10 +5,25 @@ say() {
     printf '%s\n' "$*" >&2
 }
 
+# Does the notification server read a body as markup? A desktop has at least one of these three programs.
+server_has_markup() {
+    local name=org.freedesktop.Notifications path=/org/freedesktop/Notifications capabilities
+    capabilities=$(
+        timeout 2 gdbus call --session --dest $name --object-path $path --method $name.GetCapabilities ||
+            timeout 2 dbus-send --session --print-reply --dest=$name $path $name.GetCapabilities ||
+            timeout 2 busctl --user call $name $path $name GetCapabilities
+    )
+    [[ $capabilities =~ body-(markup|hyperlinks|images) ]]
+} 2>/dev/null
+
 # Started from a menu, a script has nobody reading its stderr.
 notify_if_unseen() {
     if [[ ! -t 0 && ! -t 2 ]] && command -v notify-send >/dev/null; then
-        timeout 5 notify-send --app-name=hermes-bwrap -- hermes-bwrap "$*" &>/dev/null || true
+        local body=${*//\\/\\\\} # notify-send takes a backslash as the start of an escape
+        if server_has_markup; then
+            body=$(sed 's/&/\&amp;/g; s/</\&lt;/g; s/>/\&gt;/g' <<<"$body")
+        fi
+        timeout 5 notify-send --app-name=hermes-bwrap -- hermes-bwrap "$body" &>/dev/null || true
     fi
 }
 

@@ -1,8 +1,17 @@
-"""A session bus of the test's own, with dunst on it."""
+"""A session bus of the test's own, with dunst or a scripted service on it."""
 
+import contextlib
 import json
+import socket
+import threading
+
+from jeepney import DBusAddress, HeaderFields, MessageType, message_bus, new_method_return, new_signal
+from jeepney.io.blocking import open_dbus_connection
 
 from tests.support.waiting import until
+
+NOTIFICATIONS = "org.freedesktop.Notifications"
+NUMBER = 7
 
 _CONFIGURATION = """<busconfig>
   <type>session</type>
@@ -19,8 +28,9 @@ class Bus:
         self.socket = user.runtime / "bus"
         (desktop.folder / "bus.conf").write_text(_CONFIGURATION.format(self.socket))
         desktop.env["DBUS_SESSION_BUS_ADDRESS"] = user.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={self.socket}"
-        desktop.spawn("dbus-daemon", f"--config-file={desktop.folder}/bus.conf")
-        until(self.socket.exists, "the bus")
+        self.daemon = desktop.spawn("dbus-daemon", f"--config-file={desktop.folder}/bus.conf")
+        with socket.socket(socket.AF_UNIX) as trial:  # the file is there a moment before the bus listens
+            until(lambda: trial.connect_ex(str(self.socket)) == 0, "the bus")
 
     def await_name(self, name):
         names = ["--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"]
@@ -54,3 +64,36 @@ class Dunst:
         (self.desktop.folder / "label").write_text(f"#{label} ")
         self.desktop.run("dunstctl", "context")
         until(lambda: not self.showing(), "the notification to close")
+
+
+class Service:
+    """Answers each call with the messages that `script[member](call)` gives, and ignores other members."""
+
+    def __init__(self, bus, name, **script):
+        self.calls = []
+        self.connection = open_dbus_connection(f"unix:path={bus.socket}")
+        self.connection.send_and_get_reply(message_bus.RequestName(name))
+        threading.Thread(target=self._serve, args=(script,), daemon=True).start()
+
+    def _serve(self, script):
+        with self.connection, contextlib.suppress(OSError):  # until the bus ends, or the script hangs up
+            while call := self.connection.receive():
+                if call.header.message_type is MessageType.method_call:
+                    member = call.header.fields[HeaderFields.member]
+                    self.calls.append((member, call.body))
+                    messages = script.get(member, lambda call: [])(call)
+                    serials = self.connection.outgoing_serial
+                    self.connection.sock.sendall(b"".join(each.serialise(next(serials)) for each in messages))
+
+    def bodies(self):
+        """The body of each notification so far."""
+        return [arguments[4] for member, arguments in self.calls if member == "Notify"]
+
+
+def returning(signature, *values, times=1):
+    return lambda call: [new_method_return(call, signature, values)] * times
+
+
+def notice(member, signature, *values):
+    """A signal of a notification server's."""
+    return new_signal(DBusAddress("/org/freedesktop/Notifications", interface=NOTIFICATIONS), member, signature, values)

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from hermes_bwrap.desktop import bus, prompts
+from hermes_bwrap.desktop import bus, notifications
 from hermes_bwrap.display.host.server import Extension, Server
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.catalogue import roles, unlaunched
@@ -46,7 +46,7 @@ def _extensions(server: Server) -> str:
 
 
 def _notification_server(asks: bool) -> str:
-    answer = bus.call(prompts.SERVICE, prompts.PATH, f"{prompts.SERVICE}.GetCapabilities", "", seconds=BUS_SECONDS)
+    answer = bus.call(*notifications.GET_CAPABILITIES, seconds=BUS_SECONDS, returns="as")
     if answer is None:
         cause = "No notification server answers, so none is shown and every question about a host or link is a no."
     elif asks and "actions" not in answer[0]:

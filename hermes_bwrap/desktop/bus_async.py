@@ -1,0 +1,56 @@
+"""A connection to the session bus for one task on the event loop.
+
+jeepney's router is not used: it reads in a task of its own, which fails on a second reply to a call. mako sends one.
+"""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import AsyncIterator
+from typing import Any
+
+from jeepney import HeaderFields, MessageType
+from jeepney.io.asyncio import open_dbus_connection
+
+_MOST_SIGNALS = 64
+
+
+class Connection:
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._signals: deque[Any] = deque(maxlen=_MOST_SIGNALS)
+
+    async def send(self, message: Any) -> int:
+        """Send a message, and return its serial number."""
+        serial: int = next(self._connection.outgoing_serial)
+        await self._connection.send(message, serial=serial)
+        return serial
+
+    async def request(self, message: Any) -> Any:
+        """Send a call, and return the first reply to it, which may be an error."""
+        serial = await self.send(message)
+        while (reply := await self._receive()).header.fields.get(HeaderFields.reply_serial) != serial:
+            pass
+        return reply
+
+    async def signal(self) -> Any:
+        """Return the next signal, which may have come during an earlier request."""
+        while not self._signals:
+            await self._receive()
+        return self._signals.popleft()
+
+    async def _receive(self) -> Any:
+        await asyncio.sleep(0)  # jeepney does not yield while there is more to read
+        message = await self._connection.receive()
+        if message.header.message_type is MessageType.signal:
+            self._signals.append(message)
+        return message
+
+
+@contextlib.asynccontextmanager
+async def connect(address: str, seconds: float) -> AsyncIterator[Connection]:
+    """Open a connection, and raise TimeoutError if it is still in use after `seconds`."""
+    async with asyncio.timeout(seconds):
+        connection = await open_dbus_connection(address)
+        with contextlib.closing(connection.writer):  # jeepney's own close would wait for a bus that does not read
+            yield Connection(connection)
