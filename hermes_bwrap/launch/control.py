@@ -14,15 +14,19 @@ from hermes_bwrap.sandbox import sockets
 
 ANSWER_SECONDS = 10
 MAX_BYTES = 1 << 16
+MOST_DESCRIPTORS = 2  # one more is received, so that a surplus is noticed
 
-# Each order's handler gets the descriptors and then the details by name. Its result is the answer.
+# Each order's handler gets the descriptors and then the details by name, checked against its annotations.
+# Its result is the answer.
 Orders = Mapping[str, Callable[..., object]]
 
 
 @contextlib.contextmanager
 def serve(listener: socket.socket, orders: Orders) -> Iterator[None]:
+    """Answer orders on the running loop. A wrong order or a failed handler is the caller's error, and ends nothing."""
     import asyncio
-    import json
+
+    from hermes_bwrap.launch.orders import reply_to
 
     loop = asyncio.get_running_loop()
     callers: set[socket.socket] = set()
@@ -30,6 +34,7 @@ def serve(listener: socket.socket, orders: Orders) -> Iterator[None]:
     def accept() -> None:
         with contextlib.suppress(OSError):
             callers.add(caller := listener.accept()[0])
+            caller.setblocking(False)
             loop.add_reader(caller, answer, caller)
 
     def hang_up(caller: socket.socket) -> None:
@@ -38,17 +43,12 @@ def serve(listener: socket.socket, orders: Orders) -> Iterator[None]:
         caller.close()
 
     def answer(caller: socket.socket) -> None:
-        with contextlib.ExitStack() as stack, contextlib.suppress(OSError, ValueError):
+        with contextlib.ExitStack() as stack, contextlib.suppress(OSError):
             stack.callback(hang_up, caller)
-            message, descriptors, _, _ = socket.recv_fds(caller, MAX_BYTES, 2)
+            message, descriptors, _, _ = socket.recv_fds(caller, MAX_BYTES, MOST_DESCRIPTORS + 1)
             for descriptor in descriptors:
                 stack.callback(os.close, descriptor)
-            order, details = json.loads(message)
-            try:
-                result = {"answer": orders[order](*descriptors, **details) if order in orders else None}
-            except LaunchError as error:
-                result = {"error": [error.cause, error.fix]}
-            caller.sendall(json.dumps(result).encode())
+            caller.sendall(reply_to(message, descriptors, orders))
 
     loop.add_reader(listener, accept)
     try:
@@ -85,7 +85,7 @@ def ask(address: Path, order: str, descriptors: Sequence[int] = (), **details: o
             connection.settimeout(ANSWER_SECONDS)
             socket.send_fds(connection, [message], descriptors)
             result = json.loads(connection.recv(MAX_BYTES) or "{}")
-    except TimeoutError:
+    except (TimeoutError, BlockingIOError):  # the second when its queue of connections has filled up
         raise LaunchError("A running launch does not answer.", "Resume it, or kill it and start it again.") from None
     except (FileNotFoundError, ConnectionError):
         return None

@@ -19,7 +19,7 @@ def finish(server: Server, startup_id: str) -> None:
     if not startup_id:
         return
     quoted = re.sub(r'([\\"])', r"\\\1", startup_id)
-    message = f'remove: ID="{quoted}"\0'.encode()
+    message = f'remove: ID="{quoted}"\0'.encode(errors="replace")
     sender = server.hidden_window()
     for start in range(0, len(message), _PIECE_BYTES):
         kind = server.atom("_NET_STARTUP_INFO" if start else "_NET_STARTUP_INFO_BEGIN")
