@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile import places
 
 MIN_FREE_MEGABYTES = 16
+_CHECK_SECONDS = 5  # for a process that is held up in the middle of is_in_use
+_OLD_CHECK_SECONDS = 0.2  # an earlier release's is_in_use takes the same lock as a launch
+_RETRY_SECONDS = 0.002
 _SEGMENT_MAKER = "segments-of-"
 _NOTE_LAG_SECONDS = 60  # a busy launcher notes a process well after its start
 
@@ -19,11 +23,11 @@ class InUseError(LaunchError):
 
 
 @contextlib.contextmanager
-def _locked(folder: Path, flags: int = 0) -> Iterator[int]:
+def _locked(folder: Path, flags: int = 0, kind: int = fcntl.LOCK_EX) -> Iterator[int]:
     """Raises BlockingIOError if another launch holds it."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | flags)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         yield descriptor
     finally:
         os.close(descriptor)
@@ -34,25 +38,33 @@ def home(folder: Path, profile_name: str) -> Iterator[None]:
     _require_room(folder)
     make_private(folder.parent)
     make_private(folder)
+    started = time.monotonic()
     with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(_locked(folder))
-        except BlockingIOError:
-            raise InUseError(
-                f"{profile_name} is already running, and two launches cannot share a home.",
-                "Use its window, or close that first.",
-            ) from None
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                stack.enter_context(_locked(folder))
+                break
+            if time.monotonic() - started > (_OLD_CHECK_SECONDS if _is_held(folder) else _CHECK_SECONDS):
+                raise InUseError(
+                    f"{profile_name} is already running, and two launches cannot share a home.",
+                    "Use its window, or close that first.",
+                )
+            time.sleep(_RETRY_SECONDS)
         yield
 
 
 def is_in_use(profile_name: str) -> bool:
     """Also true of a launch from a session with another runtime folder, which cannot be reached."""
-    for folder in (places.data() / profile_name).glob("*-home"):
-        try:
-            with _locked(folder):
-                pass
-        except BlockingIOError:
-            return True
+    return any(map(_is_held, (places.data() / profile_name).glob("*-home")))
+
+
+def _is_held(folder: Path) -> bool:
+    """Return whether a launch holds the folder. The check's lock is shared, so nobody takes it for a launch's."""
+    try:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), _locked(folder, kind=fcntl.LOCK_SH):
+            pass
+    except BlockingIOError:
+        return True
     return False
 
 
