@@ -23,10 +23,13 @@ def status(target: str | None, as_json: bool) -> None:
     with errors_reported(print_error):
         from hermes_bwrap.launch.status import launches
 
-        found = launches(name_for(target) if target else None, say)
+        unanswered: list[str] = []
+        found = launches(name_for(target) if target else None, unanswered.append)
+        for message in unanswered:
+            say(message)
         if as_json:
             click.echo(json.dumps({"launches": found}, indent=2))
-        else:
+        elif found or not unanswered:
             click.echo("\n".join(line for launch in found for line in _lines(launch)) or "Nothing is running.")
 
 
