@@ -69,7 +69,8 @@ class Desk:
         outputs = Outputs(server, shelf, self.x_gate, self.wayland_gate)
         self.windows = Windows(server, outputs, activity, identity, watcher, self.wayland_gate.charging)
         self._clipboard = Clipboard(server, shared, activity, permissions, reports.warn)
-        self._inputs = Inputs(server, shared, self.windows, outputs, activity, self._clipboard)
+        self._inputs = Inputs(server, shared, self.windows, outputs, activity, self._clipboard, reports.warn)
+        self.keymap_loaded = self._inputs.keys.map_loaded
         self._cursors = Cursors(server)
         self._next_cursor: seat.CursorSet | None = None
 

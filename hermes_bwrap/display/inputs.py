@@ -45,7 +45,14 @@ class Gestures(Protocol):
 
 class Inputs:
     def __init__(
-        self, server: Server, shared: Shared, windows: Windows, outputs: Outputs, activity: Activity, gestures: Gestures
+        self,
+        server: Server,
+        shared: Shared,
+        windows: Windows,
+        outputs: Outputs,
+        activity: Activity,
+        gestures: Gestures,
+        warn: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.under_pointer: Window | None = None
         self._shared = shared
@@ -59,7 +66,7 @@ class Inputs:
         self._waiting: asyncio.Future[Any] | None = None
         self._buttons_under_way = 0
         self._buttons_arrived = asyncio.Event()
-        self.keys = Keys(Keymap(server), shared, self._focused_surface)
+        self.keys = Keys(Keymap(server), shared, self._focused_surface, warn)
         server.on(self.keys.keymap.event_type, functools.partial(self._enqueue, self._on_keyboard_change))
         for handler, kinds in {
             self._on_key: (X.KeyPress, X.KeyRelease),
@@ -79,7 +86,7 @@ class Inputs:
         while self._queue and not self._waiting:
             self._queue.popleft()()
 
-    def _after(self, first: Awaitable[None] | None, then: Callable[[], None]) -> None:
+    def _after(self, first: Awaitable[object] | None, then: Callable[[], None]) -> None:
         """Hold this and all later input until `first` is done."""
         if first is None:
             then()
@@ -115,7 +122,11 @@ class Inputs:
         self._after_buttons(lambda: self.keys.on_change(event))
 
     def _on_key(self, event: Any) -> None:
-        self._after_buttons(lambda: self._take_key(event))
+        """A key waits for a map that is being read, or the app would take it for one of the old layout."""
+        loaded = self.keys.map_loaded
+        self._after(
+            None if loaded.is_set() else loaded.wait(), lambda: self._after_buttons(lambda: self._take_key(event))
+        )
 
     def _take_key(self, event: Any) -> None:
         if not (window := self._windows.at(event.window)):

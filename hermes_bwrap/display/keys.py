@@ -1,5 +1,6 @@
 """The keyboard, from the X server straight to the app."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from hermes_bwrap.display.host.keymap import Change, Keymap
 from hermes_bwrap.display.wayland.client import Shared
 from hermes_bwrap.display.wayland.seat import Keyboard, Modifiers
 from hermes_bwrap.display.wayland.surfaces import Surface
+from hermes_bwrap.errors import LaunchError
 
 X_KEYCODE_OFFSET = 8
 KEYCODE_V = 55
@@ -20,8 +22,17 @@ _LAYOUT_SHIFT = 13
 
 
 class Keys:
-    def __init__(self, keymap: Keymap, shared: Shared, focused_surface: Callable[[], Surface | None]) -> None:
+    def __init__(
+        self,
+        keymap: Keymap,
+        shared: Shared,
+        focused_surface: Callable[[], Surface | None],
+        warn: Callable[[str], None] = lambda message: None,
+    ) -> None:
         self.keymap = keymap
+        self.map_loaded = asyncio.Event()  # clear while the map is being read
+        self._loading: asyncio.Task[None] | None = None
+        self._warn = warn
         self._shared = shared
         self._focused_surface = focused_surface
         self._modifiers = Modifiers(*keymap.modifiers())
@@ -37,12 +48,30 @@ class Keys:
             self._reload()
 
     def _reload(self) -> None:
-        keymap, repeat = self.keymap.load_if_changed(), self.keymap.repeat()
-        if keymap or repeat != self._shared.key_repeat:
-            self._shared.keymap, self._shared.key_repeat = keymap or self._shared.keymap, repeat
-            for keyboard in self._shared.every(Keyboard):
-                keyboard.describe()
-            self.update()
+        if self.keymap.has_changed():
+            if self._loading:
+                self._loading.cancel()
+            self.map_loaded.clear()
+            self._loading = asyncio.create_task(self._load_map())
+            self._loading.add_done_callback(lambda task: task.cancelled() or task.result())
+        if (repeat := self.keymap.repeat()) != self._shared.key_repeat:
+            self._shared.key_repeat = repeat
+            self._describe()
+
+    async def _load_map(self) -> None:
+        try:
+            self._shared.keymap = await self.keymap.load()
+        except LaunchError as error:
+            if self._shared.keymap is None:
+                raise
+            self._warn(f"{error.cause} The app keeps the previous one. {error.fix}")
+        self._describe()
+        self.map_loaded.set()
+
+    def _describe(self) -> None:
+        for keyboard in self._shared.every(Keyboard):
+            keyboard.describe()
+        self.update()
 
     def update(self, modifiers: Modifiers | None = None) -> list[Keyboard]:
         """Tell the app of focus and modifiers. While it has no focus it hears of no modifier."""

@@ -20,7 +20,7 @@ def new_pipe() -> tuple[Descriptor, Descriptor]:
 async def read_all(pipe: Descriptor) -> bytes:
     content = bytearray()
     while True:
-        await _ready(pipe, writing=False)
+        await ready(pipe, writing=False)
         try:
             piece = os.read(pipe.number, PIECE_BYTES)
         except BlockingIOError:
@@ -46,15 +46,16 @@ async def write_all(pipe: Descriptor, content: bytes) -> None:
         try:
             rest = rest[os.write(pipe.number, rest[:PIECE_BYTES]) :]
         except BlockingIOError:
-            await _ready(pipe, writing=True)
+            await ready(pipe, writing=True)
         else:
             await asyncio.sleep(0)
 
 
-async def _ready(pipe: Descriptor, *, writing: bool) -> None:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    (loop.add_writer if writing else loop.add_reader)(pipe.number, ready.set)
+async def ready(pipe: Descriptor, *, writing: bool) -> None:
+    """Wait until the descriptor can be written, or read."""
+    loop, event = asyncio.get_running_loop(), asyncio.Event()
+    (loop.add_writer if writing else loop.add_reader)(pipe.number, event.set)
     try:
-        await ready.wait()
+        await event.wait()
     finally:
         (loop.remove_writer if writing else loop.remove_reader)(pipe.number)

@@ -53,6 +53,7 @@ class Showing:
             async with asyncio.timeout(WINDOW_SECONDS):
                 await self.desk.x_gate.connected.wait()
                 inner = await opening.compositor.inner_socket(weston.SOCKET)
+                await self.desk.keymap_loaded.wait()  # toolkits expect a keyboard to come with its map
                 self.desk.wayland_gate.open(opening.listeners["wayland"], inner.connect)
                 await opening.supervisor.lifetime.first_shown.wait()
         except TimeoutError:

@@ -126,3 +126,41 @@ def test_dragging_within_a_window_works(start, desktop):
         desktop.do("sleep", 0.05)
     desktop.do("mouseup", 1)
     becomes(lambda: app.page("text.value"), "dropped")
+
+
+@pytest.fixture
+def xkbcomp(user):
+    """A stand-in that first runs what the test has written to the returned file."""
+    user.write("bin/xkbcomp", f'#!/bin/sh\n. {user.home}/first\nexec /usr/bin/xkbcomp "$@"\n', 0o755)
+    user.env["PATH"] = f"{user.home}/bin:{user.env['PATH']}"
+    return user.write("first", "")
+
+
+def test_the_launcher_works_on_while_a_layout_is_read_and_keys_wait_for_it(xkbcomp, start, desktop, user):
+    app = start()
+    desktop.do("key", KEY_Y)
+    becomes(lambda: app.page("text.value"), "y")
+    xkbcomp.write_text(f"touch {user.home}/reading; until [ -e {user.home}/go ]; do sleep 0.02; done")
+    desktop.run("setxkbmap", "de")
+    until((user.home / "reading").exists, "xkbcomp")
+    desktop.press(KEY_Y)
+    app.page("document.title = 'Still alive'")
+    until(lambda: "Still alive" in desktop.title(app.window), "the title")
+    user.write("go", "")
+    becomes(lambda: app.page("text.value"), "yz")
+
+
+def test_a_layout_that_cannot_be_read_costs_only_the_layout(xkbcomp, start, desktop):
+    app = start()
+    xkbcomp.write_text("exit 1")
+    desktop.run("setxkbmap", "de")
+    until(lambda: "keeps the previous one" in app.output, "the warning")
+    desktop.press(KEY_Y)
+    becomes(lambda: app.page("text.value"), "y")
+
+
+def test_a_start_without_any_layout_is_refused(xkbcomp, user, desktop, probe):
+    xkbcomp.write_text("exit 1")
+    user.sit_at(desktop)
+    launch = user.run("hermes-bwrap", "run", probe)
+    assert launch.status == 1 and "xkbcomp could not read" in launch.output

@@ -1,16 +1,22 @@
 """The host's keyboard as the X server really has it: the map, the modifiers and the repeat rate."""
 
+import asyncio
+import contextlib
 import fcntl
 import os
 import struct
 import subprocess
+from collections.abc import Iterator
 from enum import IntEnum
+from typing import IO
 
+from hermes_bwrap.display import pipes
 from hermes_bwrap.display.host.server import Extension, Server
 from hermes_bwrap.display.stream import Descriptor
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.sandbox import programs
 
+XKBCOMP_SECONDS = 10
 CORE_KEYBOARD = 0x100
 _ALL_PARTS, _KEY_SYMBOLS = 0xFF, 0x02
 _DETECTABLE_REPEAT = _REPEAT_KEYS = 1
@@ -61,27 +67,58 @@ class Keymap:
         symbols = self._symbols.get(keycode) or [0]
         return symbols[layout % len(symbols)]
 
-    def load_if_changed(self) -> tuple[Descriptor, int] | None:
-        """The map as a file for Wayland, and its size. Layout names would not do: Xwayland's are not those in use."""
+    def has_changed(self) -> bool:
+        """Return whether the map differs from that of the last call, and bring `symbol` up to date."""
         whole_map = self._ask_map(_ALL_PARTS)
         if whole_map == self._whole_map:
-            return None
+            return False
         self._whole_map = whole_map
         self._symbols = _plain_symbols(self._ask_map(_KEY_SYMBOLS))
-        text = self._as_text() + b"\0"
-        return _sealed(text), len(text)
+        return True
+
+    async def load(self) -> tuple[Descriptor, int]:
+        """The map as a file for Wayland, and its size. Layout names would not do: Xwayland's are not those in use."""
+        with self._xkbcomp() as (child, output):
+            async with asyncio.timeout(XKBCOMP_SECONDS):
+                await pipes.ready(Descriptor(os.pidfd_open(child.pid)), writing=False)
+            return _result(child, output)
+
+    def load_if_changed(self) -> tuple[Descriptor, int] | None:
+        """Do `has_changed` and `load` in one, for a caller that may block."""
+        if not self.has_changed():
+            return None
+        with self._xkbcomp() as (child, output):
+            return _result(child, output)
 
     def _ask_map(self, parts: int) -> bytes:
         return self._xkb.ask(Request.GET_MAP, struct.pack("=HH20x", CORE_KEYBOARD, parts))
 
-    def _as_text(self) -> bytes:
+    @contextlib.contextmanager
+    def _xkbcomp(self) -> Iterator[tuple[subprocess.Popen[bytes], IO[bytes]]]:
+        """Run xkbcomp on files in memory, so that nobody has to serve a pipe. It is killed on leaving."""
         command = [str(programs.require("xkbcomp")), "-w", "0", "-xkb", self._display_name or "-", "-"]
         try:
-            return subprocess.run(command, input=_PLAIN_MAP, capture_output=True, timeout=10, check=True).stdout
-        except subprocess.SubprocessError:
+            source = _sealed(_PLAIN_MAP)
+            with (
+                open(os.memfd_create("xkbcomp"), "rb") as output,
+                subprocess.Popen(command, stdin=source.number, stdout=output, stderr=subprocess.DEVNULL) as child,
+            ):
+                try:
+                    yield child, output
+                finally:
+                    child.kill()
+        except (OSError, subprocess.SubprocessError):
             raise LaunchError(
                 "xkbcomp could not read the keyboard's layout.", "Run xkbcomp $DISPLAY - to see why."
             ) from None
+
+
+def _result(xkbcomp: subprocess.Popen[bytes], output: IO[bytes]) -> tuple[Descriptor, int]:
+    if xkbcomp.wait(XKBCOMP_SECONDS):
+        raise subprocess.SubprocessError
+    output.seek(0)
+    text = output.read() + b"\0"
+    return _sealed(text), len(text)
 
 
 def _plain_symbols(reply: bytes) -> dict[int, list[int]]:
