@@ -111,7 +111,7 @@ class Connection:
         verdict = self._check_tunnel(self._tunnel, self._server, untrusted_early)
         if verdict is Verdict.HTTP:
             return bytes(self._tunnel.untrusted_held)
-        self._send(self._server, bytes(self._tunnel.untrusted_held))
+        self._send(self._server, self._tunnel.release(verdict))
         return None
 
     def _check_tunnel(self, check: TunnelCheck, server: socket.socket, untrusted_early: bytes) -> Verdict:
@@ -120,12 +120,15 @@ class Connection:
         deadline: float | None = self._deadline()
         watched = {self._client: select.POLLIN, server: select.POLLIN}
         while verdict is None:
+            if untrusted_released := check.release(None):
+                self._send(server, untrusted_released)
+                deadline = None
             ready = self._wait(watched, deadline)
             if self._client in ready:
                 verdict = check.feed(self._client.recv(_READ_SIZE))
             elif data := server.recv(_READ_SIZE):
                 self._send(self._client, data)
-                if not check.untrusted_held:
+                if not check.is_holding:
                     deadline = None  # a client that only listens owes no handshake
                     continue
             else:

@@ -16,6 +16,10 @@ _VERSION_AND_RANDOM = 34
 _SERVER_NAME = 0
 _HOST_NAME = 0
 _MAX_BYTES = 64 * 1024
+_USUAL_VERSIONS = (b"\3\1", b"\3\2", b"\3\3", b"\3\4")
+_MAX_ENCRYPTED_RECORD = _MAX_RECORD + 2048
+_HELLO_SIZES = range(_VERSION_AND_RANDOM, 256 * 1024)  # wider than what servers take
+_MOST_LEADING_RECORDS = 64
 
 _MALFORMED = "its TLS ClientHello is malformed"
 
@@ -23,6 +27,35 @@ _MALFORMED = "its TLS ClientHello is malformed"
 @dataclass(frozen=True)
 class ClientHello:
     untrusted_server_name: bytes | None
+
+
+def could_be_tls(untrusted_start: bytes | bytearray) -> bool | None:
+    """Return whether a server might read a ClientHello from a stream that starts so, or None if more must come.
+
+    The version alone cannot rule that out: some servers ignore it, and skip alerts and empty records. So the records
+    are followed as far as the first handshake message's header, which comes before any name.
+    """
+    if untrusted_start[0] in RECORD_TYPES and untrusted_start[1:3] in _USUAL_VERSIONS:
+        return True
+    message, position = b"", 0
+    for _ in range(_MOST_LEADING_RECORDS):
+        header = untrusted_start[position : position + _RECORD_HEADER]
+        if header and header[0] not in RECORD_TYPES:
+            return False
+        if len(header) < _RECORD_HEADER:
+            return None
+        start, size = position + _RECORD_HEADER, int.from_bytes(header[3:])
+        if header[0] == _HANDSHAKE_RECORD:
+            message += untrusted_start[start : start + min(size, _MESSAGE_HEADER)]
+        elif size > _MAX_ENCRYPTED_RECORD:
+            return False
+        if message and message[0] != _CLIENT_HELLO:
+            return False
+        if len(message) >= _MESSAGE_HEADER:
+            return int.from_bytes(message[1:_MESSAGE_HEADER]) in _HELLO_SIZES
+        if (position := start + size) > _MAX_BYTES and len(untrusted_start) > _MAX_BYTES:
+            break
+    return True
 
 
 class HelloReader:

@@ -13,6 +13,7 @@ from hermes_bwrap.network.rules import Destination
 from hermes_bwrap.profile.hosts import literal_address, normalise_host
 
 _WEB_PORTS = (80, 443)
+_USUAL_TLS_START = b"\x16\x03"
 # Looser than HTTP's grammar, as servers are: all that one of them might take for a request must count as one.
 _METHOD = re.compile(rb"\s*[!#$%&'*+.^_`|~0-9A-Za-z-]*")
 _SIGN_OF_HTTP = re.compile(rb"\s(HTTP/|https?://)", re.IGNORECASE)
@@ -29,7 +30,9 @@ class TunnelCheck:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
         self._hello = tls.HelloReader()
-        self.untrusted_held = bytearray()
+        self._must_be_hello = destination.port in _WEB_PORTS
+        self._released = 0
+        self.untrusted_held = bytearray()  # all that has come, with what was released
 
     @property
     def is_tls(self) -> bool:
@@ -45,7 +48,27 @@ class TunnelCheck:
         except ValueError as error:
             raise Refused.because(str(error), self._destination) from None
 
+    @property
+    def is_holding(self) -> bool:
+        return self._released < len(self.untrusted_held)
+
+    def release(self, verdict: Verdict | None) -> bytes:
+        """Return the bytes that may go to the server now, given what `feed` has just returned.
+
+        Another protocol that starts like a TLS record may await an answer before it sends enough to be told from TLS.
+        So its bytes pass while that is open: until then they hold no name.
+        """
+        is_open = self.is_tls and not self._must_be_hello and not _USUAL_TLS_START.startswith(self.untrusted_held)
+        if verdict is not Verdict.RELAY and not is_open:
+            return b""
+        start, self._released = self._released, len(self.untrusted_held)
+        return bytes(self.untrusted_held[start:])
+
     def _check_tls(self, untrusted_data: bytes) -> Verdict | None:
+        if not self._must_be_hello:
+            if not (found := tls.could_be_tls(self.untrusted_held)):
+                return None if found is None and untrusted_data else Verdict.RELAY
+            self._must_be_hello, untrusted_data = True, bytes(self.untrusted_held)
         if not untrusted_data:
             raise ValueError("its TLS ClientHello is cut short")
         hello = self._hello.feed(untrusted_data)
