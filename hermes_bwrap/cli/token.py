@@ -7,7 +7,7 @@ import click
 from hermes_bwrap.cli.output import errors_reported, print_error, say
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile.builtin import HERMES
-from hermes_bwrap.profile.targets import is_profile, load_target
+from hermes_bwrap.profile.targets import is_profile, is_profile_path, load_target
 
 _MAX_INPUT_BYTES = 1 << 16
 
@@ -30,7 +30,7 @@ def set_token(context: click.Context, target: str) -> None:
         from hermes_bwrap.desktop import keyring
 
         # The usual errors would quote the word, which may well be the token.
-        if context.args or not ("/" in target or target.endswith(".toml") or is_profile(target)):
+        if context.args or not ("/" in target or is_profile_path(target) or is_profile(target)):
             raise LaunchError(
                 "The only argument is an existing profile, and never the token, which other users could see there.",
                 "Type the token at the prompt, or pipe it in.",

@@ -20,13 +20,21 @@ def read_profile(file: Path, base: Profile) -> Profile:
     return parse_profile(read_text(file), file, base)
 
 
-def parse_profile(text: str, file: Path, base: Profile) -> Profile:
+def parse_toml(text: str, file: Path) -> dict[str, Any]:
+    """Return the text of `file` as plain data. Every profile goes through here before any other parser."""
     import tomllib
 
+    from hermes_bwrap.profile.toml_limits import check_size
+
+    check_size(text, file)
     try:
-        document = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise LaunchError(f"{file} is not valid TOML: {error}.", _syntax_fix(text, str(error))) from None
+
+
+def parse_profile(text: str, file: Path, base: Profile) -> Profile:
+    document = parse_toml(text, file)
     version = document.pop("version", FORMAT_VERSION)
     if type(version) is not int or version != FORMAT_VERSION:
         raise LaunchError(

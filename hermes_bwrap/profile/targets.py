@@ -20,7 +20,7 @@ def load_target(target: str) -> Profile:
     if _is_bare(target):
         return _named(name_for(target))
     path = Path(os.path.realpath(os.path.expanduser(target)))
-    if target.endswith(".toml"):
+    if is_profile_path(target):
         return read_profile(path, Profile(name_of(path), target=os.path.abspath(os.path.expanduser(target)), file=path))
     return _with_file_if_any(Profile(name_of(path), App(path), target=str(path)))
 
@@ -35,15 +35,27 @@ def name_for(target: str) -> str:
 
 
 def is_name(word: str) -> bool:
-    return bool(_NAME.fullmatch(word)) and _is_bare(word)
+    return bool(_NAME.fullmatch(word)) and not word.endswith(".toml")
 
 
 def is_app_path(target: str) -> bool:
-    return not _is_bare(target) and not target.endswith(".toml")
+    return not _is_bare(target) and not is_profile_path(target)
+
+
+def is_profile_path(target: str) -> bool:
+    """Return whether TARGET names a profile's file: it ends in .toml, in any case.
+
+    With capitals it can also be a profile's name or an app's folder, and then stays that.
+    """
+    if target.endswith(".toml"):
+        return True
+    if not target.lower().endswith(".toml"):
+        return False
+    return not (is_name(target) and is_profile(target)) and not os.path.isdir(os.path.expanduser(target))
 
 
 def _is_bare(target: str) -> bool:
-    return "/" not in target and not target.endswith(".toml") and target not in (".", "..")
+    return "/" not in target and not is_profile_path(target) and target not in (".", "..")
 
 
 def name_of(real_path: Path) -> str:

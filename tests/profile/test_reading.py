@@ -1,11 +1,13 @@
 import os
+import resource
+import subprocess
 
 import pytest
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile.reading import known_keys
-from hermes_bwrap.profile.targets import load_target
-from tests.support.parts import ROOT
+from hermes_bwrap.profile.targets import is_app_path, load_target, name_for
+from tests.support.parts import BIN, ROOT
 
 CLEAN = """version = 1
 [app]
@@ -114,3 +116,59 @@ def test_the_manual_lists_every_key_and_its_example_reads(load):
     keys = set(known_keys())
     assert [key for key in keys if f"`{key}`" not in page and not any(k.startswith(f"{key}.") for k in keys)] == []
     assert load(page.split("```")[1].removeprefix("toml")).limits.memory == 4 << 30
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a." * 30_000 + "a=1",
+        "[" + "a." * 30_000 + "a]",
+        "[[" + "a . " * 30_000 + "a]]",
+        '"#".' * 30_000 + "a=1",
+        "a = {" + "'='." * 30_000 + "a=1}",
+        "a = " + "{a=" * 30_000,
+        'a = """\\""""\n' + "a." * 30_000 + "a=1",
+        "a = '''a''''\n" + "a." * 30_000 + "a=1",
+        "".join(f"[a{n}{'.a' * 20}]\n" for n in range(20_000)),
+        "version = 0x" + "f" * 30_000,
+    ],
+    ids=lambda text: repr(text[:12]),
+)
+def test_a_text_that_would_exhaust_the_parser_is_refused_before_it(load, monkeypatch, text):
+    monkeypatch.delattr("tomllib.loads")
+    with pytest.raises(LaunchError, match="not valid TOML for a profile: at line"):
+        load(text)
+
+
+@pytest.mark.parametrize("words", [["run"], ["explain"], ["grant", "--allow", "a.test"]], ids=lambda words: words[0])
+def test_each_command_refuses_it_within_a_limit_on_memory(home, words):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    (home / "deep.toml").write_text("a." * 30_000 + "a=1")
+    result = subprocess.run([BIN / "hermes-bwrap", *words, home / "deep.toml"], capture_output=True, preexec_fn=cap)
+    assert result.returncode == 1 and b"levels deep" in result.stderr
+
+
+def test_strings_comments_and_long_lists_do_not_count_as_nesting(load):
+    marks = ".[{=" * 3000
+    quoted = [f"{quote}{marks}{quote}" for quote in ('"', "'", '"""', "'''")] + [f'"\\"{marks}"', f'"""\n"{marks}""""']
+    entries = ", ".join(quoted + ["'a.b'"] * 20_000)
+    profile = load(f"# {marks}\n[app]\nargs = [{entries}]")
+    assert profile.app.args[:6] == (*[marks] * 4, f'"{marks}', f'"{marks}"')
+
+
+@pytest.mark.parametrize("target", ["./app.TOML", "app.TOML", "~/app.TOML"])
+def test_a_profiles_suffix_may_have_capitals(home, monkeypatch, target):
+    (home / "app.TOML").write_text('[app]\npath = "bin/app"')
+    monkeypatch.chdir(home)
+    profile = load_target(target)
+    assert (profile.app.path, profile.file) == (home / "bin/app", home / "app.TOML")
+    assert profile.name == name_for(target) and profile.name.startswith("app.TOML-")  # its home's name
+    assert not is_app_path(target)
+
+
+def test_a_name_or_a_folder_with_such_a_suffix_stays_one(load, home):
+    assert load("", name="mine.TOML").name == name_for("mine.TOML") == "mine.TOML"
+    (home / "app.Toml").mkdir()
+    assert load_target("~/app.Toml").app.path == home / "app.Toml"

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from hermes_bwrap.profile.builtin import BUILT_IN
 from hermes_bwrap.profile.lines import Place, key_lines
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.profile.reading import read_text
+from hermes_bwrap.profile.reading import parse_toml, read_text
 
 ALWAYS = "always"  # no key changes it
 
@@ -27,7 +26,7 @@ class Sources:
         file = profile.file
         self._has_file = bool(file and os.path.lexists(file))
         text = read_text(file) if file and self._has_file else ""
-        self._document, self._lines = tomllib.loads(text), key_lines(text)
+        self._document, self._lines = parse_toml(text, file) if file else {}, key_lines(text)
         self._file = f"~/{file.relative_to(Path.home())}" if file and Path.home() in file.parents else str(file)
 
     def summary(self) -> str:
