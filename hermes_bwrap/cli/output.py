@@ -31,6 +31,11 @@ def errors_reported(report: Callable[[LaunchError], None], status: int = FAILED)
 
 def _from_system(error: OSError) -> LaunchError:
     where = f" {error.filename}" if error.filename else ""
+    if error.errno == errno.ENOSPC and not error.filename:  # a write, or a call that has nothing to do with a disk
+        return LaunchError(
+            "The disk is full, or a limit of the kernel's is used up.",
+            "Free some space. If df shows room, see the sysctls kernel.pty.max and fs.epoll.max_user_watches.",
+        )
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return LaunchError(f"The disk is full, so{where or ' a file'} cannot be written.", "Free some space.")
     return LaunchError(f"The system refused{where}: {error.strerror or error}.", "Put that right and start again.")

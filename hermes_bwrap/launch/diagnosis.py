@@ -7,10 +7,13 @@ import signal
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.launch import kernel_limits
+from hermes_bwrap.launch.kernel_limits import sysctl, sysctl_fix
 
 APPARMOR_PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
-ENOUGH_NAMESPACES = 100  # a launch takes about ten, and browsers take theirs from the same allowance
+ENOUGH_NAMESPACES = kernel_limits.ENOUGH_NAMESPACES
 
+_TRIAL_SECONDS = 5
 _APPARMOR_FOLDER = Path("/etc/apparmor.d")
 _CHILD_RESTRICTION = "bwrap-userns-restrict"
 _NO_NAMESPACES = re.compile(r"^bwrap: .*(namespace|uid map|RTM_NEWADDR|mount proc)", re.MULTILINE | re.IGNORECASE)
@@ -33,6 +36,8 @@ def recognised(subject: str, untrusted_tail: str) -> LaunchError | None:
     """A fault of the machine that this output points to."""
     from hermes_bwrap.sandbox import distributions
 
+    if limit := kernel_limits.used_up(subject, untrusted_tail):
+        return limit
     if re.search(r"^bwrap: (Unknown option|.*setuid)", untrusted_tail, re.MULTILINE):
         cause, fix = "This Bubblewrap lacks an option that is needed.", bubblewrap_fix()
     elif _NO_NAMESPACES.search(untrusted_tail):
@@ -47,7 +52,14 @@ def recognised(subject: str, untrusted_tail: str) -> LaunchError | None:
 
 
 def no_sandbox() -> LaunchError:
-    """For when bwrap has spoken to the user's terminal and not to a log."""
+    """For when bwrap has spoken to the user's terminal and not to a log. A trial shows whether a limit was why."""
+    from hermes_bwrap.sandbox import errand
+    from hermes_bwrap.sandbox.plan import Piece
+
+    lines: list[bytes] = []
+    errand.run(["true"], Piece(), lines.append, _TRIAL_SECONDS)
+    if limit := kernel_limits.used_up("The sandbox", b"\n".join(lines).decode(errors="replace")):
+        return LaunchError(limit.cause, limit.fix)
     fix = namespace_fix()
     return LaunchError("Bubblewrap could not make the sandbox.", f"If its message is about user namespaces: {fix}")
 
@@ -60,33 +72,23 @@ def bubblewrap_fix() -> str:
 
 def namespace_fix() -> str:
     """The setting that is in the way. Those that forbid outright come first, as AppArmor's may be lifted already."""
-    if _setting("kernel.unprivileged_userns_clone") == 0:
-        return _sysctl_fix("kernel.unprivileged_userns_clone=1")
-    if (most := _setting("user.max_user_namespaces")) is not None and most < ENOUGH_NAMESPACES:
-        return _sysctl_fix("user.max_user_namespaces=15000")
+    if sysctl("kernel.unprivileged_userns_clone") == 0:
+        return sysctl_fix("kernel.unprivileged_userns_clone=1")
+    if low := kernel_limits.low_namespace_limits():
+        return kernel_limits.raising_fix(low)
     disabled = _APPARMOR_FOLDER / "disable"
     restricts_children = os.path.exists(_APPARMOR_FOLDER / _CHILD_RESTRICTION)
     if restricts_children and not os.path.lexists(disabled / _CHILD_RESTRICTION):
         return _apparmor_fix(f"sudo mkdir -p {disabled}", f"sudo ln -s ../{_CHILD_RESTRICTION} {disabled}/")
-    if _setting("kernel.apparmor_restrict_unprivileged_userns") == 1:
+    if sysctl("kernel.apparmor_restrict_unprivileged_userns") == 1:
         return _apparmor_fix()
     return "No sysctl here forbids them: start it outside any container or other sandbox, on a kernel that has them."
-
-
-def _sysctl_fix(setting: str) -> str:
-    return f"Allow them: echo {setting} | sudo tee -a /etc/sysctl.d/60-userns.conf && sudo sysctl --system"
 
 
 def _apparmor_fix(*further: str) -> str:
     file = _APPARMOR_FOLDER / "hermes-bwrap"
     steps = (f"echo '{APPARMOR_PROFILE}' | sudo tee {file}", f"sudo apparmor_parser --replace {file}", *further)
     return f"Lift AppArmor's restriction for bwrap, and so for any program that calls it: {' && '.join(steps)}"
-
-
-def _setting(name: str) -> int | None:
-    with contextlib.suppress(OSError, ValueError):
-        return int(Path("/proc/sys", *name.split(".")).read_text())
-    return None
 
 
 def _how(status: int) -> str:

@@ -5,7 +5,7 @@ import os
 import select
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.launch import diagnosis
+from hermes_bwrap.launch import diagnosis, kernel_limits
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.proof.doctor.report import Report, Shortfall
 from hermes_bwrap.sandbox import base
@@ -32,7 +32,7 @@ try:
     unshare(NEW_PID | NEW_NET)
     os.chroot("/tmp")
 except OSError as error:
-    sys.exit(error.strerror)
+    sys.exit("In a new namespace: " + error.strerror)
 """
 
 
@@ -55,6 +55,8 @@ def _nested(profile: Profile | None) -> str:
     program = (GUEST_PYTHON, "-I", "-S", "-c", _AS_CHROMIUM_DOES)
     if (output := _failure(Plan("a trial", program, base.system(1), nested_namespaces=True))) is not None:
         kind = Shortfall if profile and "--no-sandbox" in profile.app.args else LaunchError
+        if limit := kernel_limits.used_up("Chromium's own sandbox", output):
+            raise kind(limit.cause, limit.fix, output)
         cause = "Chromium's own sandbox cannot start, as user namespaces are restricted inside Bubblewrap."
         raise kind(cause, diagnosis.namespace_fix(), output)
     return "Chromium can make its own sandbox inside"
