@@ -1,18 +1,12 @@
 # shellcheck shell=bash
 # An ssh server: a folder with an executable named `sshd`. It is unpacked, as installing it would start a service.
+# shellcheck source-path=SCRIPTDIR
+
+source "$(dirname "${BASH_SOURCE[0]}")/unpack.sh"
 
 # unpack_sshd FOLDER
 unpack_sshd() {
-    local libraries missing package
-    say "Downloading sshd..."
-    mapfile -t libraries < <(apt-cache depends --important openssh-server | awk '/Depends: lib/ { print $2 }')
-    mapfile -t missing < <(missing_packages "${libraries[@]}")
-    (cd "$1" && apt-get -qq download openssh-server "${missing[@]}") ||
-        fail "openssh-server could not be downloaded." "Run apt-get update, then try again."
-    for package in "$1"/*.deb; do
-        dpkg-deb --extract "$package" "$1"
-        rm "$package"
-    done
+    unpack_package openssh-server "$1"
     cat >"$1/sshd" <<'SCRIPT'
 #!/bin/bash
 here=${0%/*}

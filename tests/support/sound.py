@@ -5,6 +5,7 @@ import itertools
 import math
 import subprocess
 
+from tests.support.parts import part
 from tests.support.waiting import until
 
 RATE = 48000
@@ -20,7 +21,7 @@ class SoundServer:
         desktop.env["XDG_RUNTIME_DIR"] = str(user.runtime)
         modules = [f"module-null-sink sink_name={name} rate={RATE} norewinds=1" for name in ("speakers", "room")]
         loads = [f"--load={module}" for module in (*modules, "module-native-protocol-unix")]
-        self.process = desktop.spawn("pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", *loads)
+        self.process = desktop.spawn(part("PULSEAUDIO"), "-n", "--exit-idle-time=-1", "--use-pid-file=no", *loads)
         until(self.socket.exists, "PulseAudio")
         desktop.run("pactl", "set-default-sink", "speakers")
         desktop.run("pactl", "set-default-source", "room.monitor")
