@@ -14,6 +14,7 @@ source "$checkout/tests/setup/apps-packages.sh"
 source "$checkout/tests/setup/attach-packages.sh"
 source "$checkout/tests/setup/container-packages.sh"
 source "$checkout/tests/setup/electron.sh"
+source "$checkout/tests/setup/pulseaudio.sh"
 source "$checkout/tests/setup/sshd.sh"
 
 readonly AGENT='hermes-agent[anthropic]==0.19.0'
@@ -120,5 +121,6 @@ set_up_parts() {
     electron_part=$cache/electron-$(digest <<<"$recipe")
     with_lock "$cache" build_once "$electron_part" "$recipe" "${builder[@]}"
 
+    set_up_pulseaudio "$cache"
     set_up_sshd "$cache"
 }
