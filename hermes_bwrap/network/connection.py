@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _READ_SIZE = 64 * 1024
 _LINGER_SECONDS = 2.0
+_PAUSE_SECONDS = 0.5
 
 
 class Connection:
@@ -110,6 +111,8 @@ class Connection:
         self._send(self._client, success)
         verdict = self._check_tunnel(self._tunnel, self._server, untrusted_early)
         if verdict is Verdict.HTTP:
+            if self._tunnel.released:  # this connection has had the start of the request, which is written anew
+                self._drop_server()
             return bytes(self._tunnel.untrusted_held)
         self._send(self._server, self._tunnel.release(verdict))
         return None
@@ -123,7 +126,15 @@ class Connection:
             if untrusted_released := check.release(None):
                 self._send(server, untrusted_released)
                 deadline = None
-            ready = self._wait(watched, deadline)
+            pause = time.monotonic() + _PAUSE_SECONDS
+            may_pause = check.is_holding and not check.client_has_paused and (deadline is None or pause < deadline)
+            try:
+                ready = self._wait(watched, pause if may_pause else deadline)
+            except TimeoutError:
+                if not may_pause:
+                    raise
+                check.client_has_paused = True
+                continue
             if self._client in ready:
                 verdict = check.feed(self._client.recv(_READ_SIZE))
             elif data := server.recv(_READ_SIZE):

@@ -30,8 +30,9 @@ class TunnelCheck:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
         self._hello = tls.HelloReader()
-        self._must_be_hello = destination.port in _WEB_PORTS
-        self._released = 0
+        self._is_strict = destination.port in _WEB_PORTS  # or once the bytes could be a ClientHello
+        self.released = 0
+        self.client_has_paused = False
         self.untrusted_held = bytearray()  # all that has come, with what was released
 
     @property
@@ -50,25 +51,31 @@ class TunnelCheck:
 
     @property
     def is_holding(self) -> bool:
-        return self._released < len(self.untrusted_held)
+        return self.released < len(self.untrusted_held)
 
     def release(self, verdict: Verdict | None) -> bytes:
         """Return the bytes that may go to the server now, given what `feed` has just returned.
 
-        Another protocol that starts like a TLS record may await an answer before it sends enough to be told from TLS.
-        So its bytes pass while that is open: until then they hold no name.
+        Beyond the web's ports, a client may await an answer before it has sent enough for a verdict. So bytes that
+        can hold no name yet pass early: at once, or after a pause if they start as usual TLS or HTTP does.
         """
-        is_open = self.is_tls and not self._must_be_hello and not _USUAL_TLS_START.startswith(self.untrusted_held)
-        if verdict is not Verdict.RELAY and not is_open:
+        if verdict is not Verdict.RELAY and not self._may_pass_early():
             return b""
-        start, self._released = self._released, len(self.untrusted_held)
+        start, self.released = self.released, len(self.untrusted_held)
         return bytes(self.untrusted_held[start:])
 
+    def _may_pass_early(self) -> bool:
+        if self._is_strict:
+            return False
+        if self.is_tls:
+            return self.client_has_paused or not _USUAL_TLS_START.startswith(self.untrusted_held)
+        return self.client_has_paused and not _SIGN_OF_HTTP.search(self.untrusted_held)
+
     def _check_tls(self, untrusted_data: bytes) -> Verdict | None:
-        if not self._must_be_hello:
+        if not self._is_strict:
             if not (found := tls.could_be_tls(self.untrusted_held)):
                 return None if found is None and untrusted_data else Verdict.RELAY
-            self._must_be_hello, untrusted_data = True, bytes(self.untrusted_held)
+            self._is_strict, untrusted_data = True, bytes(self.untrusted_held)
         if not untrusted_data:
             raise ValueError("its TLS ClientHello is cut short")
         hello = self._hello.feed(untrusted_data)

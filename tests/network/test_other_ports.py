@@ -8,7 +8,7 @@ from hypothesis import given
 from hermes_bwrap.network.replies import TLS_ACCESS_DENIED, Refused
 from hermes_bwrap.network.rules import Destination
 from hermes_bwrap.network.tunnel import TunnelCheck, Verdict
-from tests.network.sockets import read_all, read_exactly
+from tests.network.sockets import read_all, read_exactly, read_until
 from tests.network.test_protocol import cuts, judge, quick, split
 from tests.network.world import client_hello
 
@@ -30,10 +30,11 @@ def test_a_mongodb_message_passes_at_once_whatever_its_length(length, request_id
     assert isinstance(judge(message, b"", port=443), str)
 
 
-def test_a_few_bytes_are_answered_before_more_come(world):
+@pytest.mark.parametrize("first", [b"\x16\1\0\0", b"\x16", b"PING", b"A \0\0"])
+def test_a_few_bytes_are_answered_before_more_come(world, first):
     world.start(["a.test:27017"])
     client, server = world.tunnel("a.test:27017")
-    for data in (b"\x16\1\0\0", b"\1", b"\0 and so on", b"and on"):
+    for data in (first, b"\1", b"\0 and so on", b"and on"):
         client.sendall(data)
         assert read_exactly(server, len(data)) == data
         server.sendall(b"ok")
@@ -76,3 +77,26 @@ def test_a_disguised_hello_is_refused_before_its_name_passes(data, points):
 def test_nothing_of_a_usual_hello_passes_until_it_is_whole():
     hello, check = client_hello("a.test"), TunnelCheck(Destination("a.test", 8443))
     assert [check.release(check.feed(bytes([byte]))) for byte in hello] == [b""] * (len(hello) - 1) + [hello]
+
+
+@pytest.mark.parametrize("host", [b"a.test", b"b.test"])
+def test_a_request_that_follows_released_bytes_is_still_checked(world, host):
+    world.start(["a.test:8080"])
+    client, server = world.tunnel("a.test:8080")
+    client.sendall(b"GET /")
+    assert read_exactly(server, 5) == b"GET /"
+    client.sendall(b" HTTP/1.1\r\nHost: %s:8080\r\n\r\n" % host)
+    assert read_all(server) == b""
+    if host == b"a.test":
+        assert read_until(world.accept(), b"\r\n") == b"GET / HTTP/1.1\r\n"
+    else:
+        assert read_all(client).startswith(b"HTTP/1.1 403 ")
+
+
+@pytest.mark.parametrize(
+    ("data", "port"), [(b"PING", 80), (b"\x16", 443), (b"GET / HTTP/1.1\rHost: b.test\r\r", 8080), (b"\x16\3\1", 8443)]
+)
+def test_a_pause_releases_nothing_that_is_checked(data, port):
+    check = TunnelCheck(Destination("a.test", port))
+    check.client_has_paused = True
+    assert check.release(check.feed(data)) == b""
