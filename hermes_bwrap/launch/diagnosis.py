@@ -76,13 +76,18 @@ def namespace_fix() -> str:
         return sysctl_fix("kernel.unprivileged_userns_clone=1")
     if low := kernel_limits.low_namespace_limits():
         return kernel_limits.raising_fix(low)
-    disabled = _APPARMOR_FOLDER / "disable"
-    restricts_children = os.path.exists(_APPARMOR_FOLDER / _CHILD_RESTRICTION)
-    if restricts_children and not os.path.lexists(disabled / _CHILD_RESTRICTION):
+    if apparmor_restricts_children():
+        disabled = _APPARMOR_FOLDER / "disable"
         return _apparmor_fix(f"sudo mkdir -p {disabled}", f"sudo ln -s ../{_CHILD_RESTRICTION} {disabled}/")
     if sysctl("kernel.apparmor_restrict_unprivileged_userns") == 1:
         return _apparmor_fix()
     return "No sysctl here forbids them: start it outside any container or other sandbox, on a kernel that has them."
+
+
+def apparmor_restricts_children() -> bool:
+    """Return whether Ubuntu's profile is in force that takes namespaces from the programs inside bwrap."""
+    is_disabled = os.path.lexists(_APPARMOR_FOLDER / "disable" / _CHILD_RESTRICTION)
+    return os.path.exists(_APPARMOR_FOLDER / _CHILD_RESTRICTION) and not is_disabled
 
 
 def _apparmor_fix(*further: str) -> str:

@@ -55,7 +55,8 @@ def _nested(profile: Profile | None) -> str:
     program = (GUEST_PYTHON, "-I", "-S", "-c", _AS_CHROMIUM_DOES)
     if (output := _failure(Plan("a trial", program, base.system(1), nested_namespaces=True))) is not None:
         kind = Shortfall if profile and "--no-sandbox" in profile.app.args else LaunchError
-        if limit := kernel_limits.used_up("Chromium's own sandbox", output):
+        limit = kernel_limits.used_up("Chromium's own sandbox", output)
+        if limit and not diagnosis.apparmor_restricts_children():  # which no higher limit would lift
             raise kind(limit.cause, limit.fix, output)
         cause = "Chromium's own sandbox cannot start, as user namespaces are restricted inside Bubblewrap."
         raise kind(cause, diagnosis.namespace_fix(), output)
