@@ -1,0 +1,39 @@
+"""A real launch runs on through a faulty notification server, wrong orders and being stopped."""
+
+import signal
+
+import pytest
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.launch import control
+from tests.support.notices import NOTIFICATIONS, NUMBER, Bus, Service, notice, returning
+from tests.support.waiting import until
+
+
+def test_a_link_opens_under_a_server_that_replies_twice(start, desktop, user):
+    Service(
+        Bus(desktop, user),
+        NOTIFICATIONS,
+        GetCapabilities=returning("as", ["actions"], times=2),
+        Notify=lambda call: [*returning("u", NUMBER, times=2)(call), notice("ActionInvoked", "us", NUMBER, "open")],
+    )
+    user.write("bin/xdg-open", f"#!/bin/sh\ntouch {user.home}/opened", 0o755)
+    app = start(env={"PATH": f"{user.home}/bin:{user.env['PATH']}"})
+    app.shell("xdg-open https://a.example/")
+    until((user.home / "opened").exists, "the browser")
+    assert app.ask("1") == 1
+
+
+def test_wrong_orders_and_a_stop_signal_end_nothing(start, user):
+    app = start()
+    (address,) = user.runtime.glob("*/control-*")
+    for order, details in [("describe", {"more": 1}), ("show", {"arguments": 5, "startup_id": None}), ("shell", {})]:
+        with pytest.raises(LaunchError, match="could not carry out"):
+            control.ask(address, order, **details)
+    assert control.ask(address, "show", arguments=[], startup_id="\udcff") == "shown"
+    app.process.send_signal(signal.SIGSTOP)
+    stopped = user.run("hermes-bwrap", "status").output
+    app.process.send_signal(signal.SIGCONT)
+    assert stopped == "A running launch does not answer. Resume it, or kill it and start it again.\n"
+    assert "probe: running since" in user.run("hermes-bwrap", "status").output
+    assert app.ask("1") == 1
