@@ -4,8 +4,11 @@ The list follows the agent's own provider registry. Left out are hosts that also
 people's content, such as github.com (Copilot's login) and the whole of amazonaws.com (Bedrock).
 """
 
+_NOUS_TOOLS = ("firecrawl", "fal-queue", "openai-audio", "browser-use", "modal", "krea", "tool")
+
 PROVIDER_HOSTS = (
-    *("inference-api.nousresearch.com", "portal.nousresearch.com"),
+    *("inference-api.nousresearch.com", "portal.nousresearch.com", "welcome-api.nousresearch.com"),
+    *(f"{tool}-gateway.nousresearch.com" for tool in _NOUS_TOOLS),
     *("openrouter.ai", "models.dev"),
     *("api.openai.com", "auth.openai.com", "chatgpt.com"),
     *("api.anthropic.com", "console.anthropic.com", "platform.claude.com"),
@@ -18,10 +21,16 @@ PROVIDER_HOSTS = (
     *("api.arcee.ai", "api.deepinfra.com", "api.deepseek.com", "api.fireworks.ai", "api.githubcopilot.com"),
     *("api.gmi-serving.com", "api.kilo.ai", "api.novita.ai", "api.upstage.ai", "api.xiaomimimo.com", "api.z.ai"),
     *("integrate.api.nvidia.com", "ollama.com", "opencode.ai", "router.huggingface.co", "tokenhub.tencentmaas.com"),
+    *("ai-gateway.vercel.sh", "api.actual.inc", "api.commandcode.ai", "api.meta.ai", "open.bigmodel.cn"),
+    *("api.lkeap.cloud.tencent.com", "api.tokenfactory.nebius.com"),
+    *("mcp.exa.ai", "search.parallel.ai"),  # its web search where there is no key
 )
 
-# It fetches its list of models from these unbidden, and has a copy to fall back on. Nobody is asked about them.
-ERRAND_HOSTS = ("hermes-agent.nousresearch.com", "raw.githubusercontent.com")
+# It calls these unbidden, for its list of models, updates and usage reports. Nobody is asked about them.
+ERRAND_HOSTS = (
+    *("hermes-agent.nousresearch.com", "raw.githubusercontent.com"),
+    *("hermes-assets.nousresearch.com", "telemetry.nousresearch.com"),
+)
 
-# It looks here for an update as it starts, and for optional extras in the middle of a turn, which must not wait.
+# It installs optional extras from here in the middle of a turn, which must not wait.
 EXTRAS_PRESET = "@pypi"
