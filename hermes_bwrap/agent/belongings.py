@@ -15,7 +15,7 @@ _SIGNS_OF_USE = ("config.yaml", ".env", "auth.json", "state.db", "memories", "sk
 _CODE, _REMADE = "code", "made again when needed"
 # Only at the top of a home or of one of its profiles: a skill may well have a folder named bin or hermes-agent.
 _AT_THE_TOP = {
-    **dict.fromkeys(("hermes-agent", "node", "bin", "lazy-packages"), _CODE),
+    **dict.fromkeys(("hermes-agent", "node", "bin", "lazy-packages", "tools", "installs"), _CODE),
     **dict.fromkeys(("logs", "cache", "image_cache", "audio_cache", "checkpoints"), _REMADE),
     "backups": "old copies",
 }

@@ -13,8 +13,8 @@ TOKEN_VARIABLE = "HERMES_DESKTOP_REMOTE_TOKEN"
 URL = f"http://127.0.0.1:{PORT}"
 UPSTREAM = "https://github.com/NousResearch/hermes-agent/tree/main/apps/desktop"
 
-_DESKTOP_NAMES = ("Hermes", "hermes", "Hermes Light")
-_APPIMAGE = re.compile(r"hermes([ -]light)?([-_]\d.*)?\.appimage", re.IGNORECASE)
+_DESKTOP_NAMES = ("Hermes", "hermes", "Hermes Agent", "Hermes Light")
+_APPIMAGE = re.compile(r"hermes([ -]?(light|bundled|agent))?([-_]\d.*)?\.appimage", re.IGNORECASE)
 _BROWSERS = (
     "/usr/lib/chromium/chromium",
     "/usr/lib64/chromium-browser/chromium-browser",
@@ -50,6 +50,10 @@ def find_browser() -> Path | None:
 
 def is_browser(executable: Path) -> bool:
     return executable.name in _BROWSER_NAMES
+
+
+# Desktop 0.20.4 and later choose from a list, and would install an agent of their own if ours were not on it.
+CONNECTION = Piece(preparations=(("connections", str(PORT), TOKEN_VARIABLE),))
 
 
 def piece(agent_socket: Path) -> Piece:

@@ -25,6 +25,17 @@ def copy(source: Path, destination: Path) -> None:
         ) from None
 
 
+def schema_version(source: Path) -> int | None:
+    """Return what a database of chats says of itself. `immutable` writes nothing beside it, and overlooks its log."""
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"{source.as_uri()}?immutable=1", uri=True)) as reader,
+    ):
+        (version,) = reader.execute("SELECT max(version) FROM schema_version").fetchone()
+        return version if isinstance(version, int) else None
+    return None
+
+
 def _attempt(source: Path, destination: Path) -> bool:
     with source.open("rb") as file:
         has_log = os.pread(file.fileno(), 1, _WRITE_VERSION) == _WAL_MODE

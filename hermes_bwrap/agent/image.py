@@ -10,4 +10,5 @@ GUEST_COMMAND = ("python3", "-I", "-S", "-c", _START_GUEST, f"{INNER_FOLDER}/{OR
 
 PIECE = SETTINGS + Piece(
     variables=variables("the official image's would keep its file tools out of the home", HERMES_WRITE_SAFE_ROOT="")
+    + variables("its `hermes` would try to change from a rootless engine's user 0", HERMES_DOCKER_EXEC_AS_ROOT="1")
 )

@@ -3,27 +3,33 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from hermes_bwrap.agent import managed
+from hermes_bwrap.agent.managed import Managed
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.profile import places
+from hermes_bwrap.profile import bundles, places
 from hermes_bwrap.records import Record
 
 MAX_LINKS = 16
-_FIX = "Give the path of its `hermes` program, as in --agent ~/.hermes/hermes-agent/venv/bin/hermes."
-_PROGRAM_IN_FOLDER = ("venv/bin/hermes", ".venv/bin/hermes", "bin/hermes")
+BUNDLED = "resources/agent-payload"  # in the Bundled app's folder
+_FIX = "Give the path of its checkout or of its `hermes` program, as in --agent ~/.hermes/hermes-agent."
+_PROGRAM_IN_FOLDER = (managed.LAUNCHER, "venv/bin/hermes", ".venv/bin/hermes", "bin/hermes")
 _SHEBANG = re.compile(r"#!\s*(?:/usr/bin/env\s+)?(\S*python[\d.]*)(?:\s|$)")
-_SHELL_EXEC = re.compile(r"""^(?:'''exec'|exec) +(?:"(/[^"$`]+)"|'(/[^']+)'|(/\S+)) """, re.MULTILINE)
+_SHELL_EXEC = re.compile(r"^(?:'''exec'|exec) +(.*)", re.MULTILINE)
 
 
 class Installation(Record):
     program: Path
-    interpreter: Path | None  # None if the program is not a Python script
+    interpreter: Path | None  # None if the program is neither a Python script nor a launcher that we know
     code: tuple[Path, ...]
-    tools: tuple[Path, ...]  # the installer's own Node and uv
+    tools: tuple[Path, ...]  # the older installer's own Node and uv
     user_site: Path | None = None
+    imports: tuple[Path, ...] = ()  # where the program is a shell script: the code's folder, then any dependencies
+    managed: Managed | None = None
 
     def has_dashboard(self) -> bool:
         """A checkout has none until it has been built, which cannot happen where the code is read-only."""
@@ -32,7 +38,7 @@ class Installation(Record):
     def built(self, name: str) -> Path | None:
         """A file of its package."""
         patterns = [f"{inner}hermes_cli/{name}" for inner in ("", "lib/*/site-packages/")]
-        folders = [folder for folder in self.code if folder.is_dir()]
+        folders = [folder for folder in self.imports[:1] or self.code if folder.is_dir()]
         return next((file for folder in folders for pattern in patterns for file in folder.glob(pattern)), None)
 
 
@@ -47,28 +53,98 @@ def checkouts() -> list[Path]:
 
 def has_node() -> bool:
     """One that the agent's sandbox can see."""
-    folders = ["/usr/bin", "/usr/local/bin", *(str(home / "node/bin") for home in hermes_homes())]
-    return places.which("node", path=":".join(folders)) is not None
+    own = [folder for home in hermes_homes() for folder in (home / "node/bin", *home.glob("tools/node*/bin"))]
+    return places.which("node", path=":".join(["/usr/bin", "/usr/local/bin", *map(str, own)])) is not None
 
 
 def find_installed() -> Installation | None:
-    programs = [checkout / name for checkout in checkouts() for name in _PROGRAM_IN_FOLDER]
-    for program in programs:
-        if os.path.isfile(program):
-            return examine(program)
-    for other in (places.which("hermes"), Path.home() / ".local/bin/hermes"):
+    """Return the user's own agent, or None if they have none. One that is there and cannot be used is an error."""
+    for checkout in checkouts():
+        if _program_in(checkout):
+            return examine(checkout)
+    unknown = [checkout for checkout in checkouts() if any(path.name != "apps" for path in checkout.glob("*"))]
+    for other in filter(os.path.lexists, [places.which("hermes") or "", f"{Path.home()}/.local/bin/hermes"]):
+        program = _behind_shim(Path(other))
         # Other programs are called hermes too, among them a JavaScript engine.
-        if other and os.path.isfile(other) and re.search("hermes_cli|hermes-agent", _head(_behind_shim(Path(other)))):
-            return examine(Path(other))
+        if re.search("hermes_cli|hermes-agent", f"{program}\n{_head(program)}"):
+            if program.is_file() and ((found := examine(program)).interpreter or program.is_relative_to("/usr")):
+                return found
+            unknown.append(Path(other))
+        elif any(os.path.exists(home / "config.yaml") for home in hermes_homes()):
+            unknown.append(Path(other))
+    if unknown:
+        raise LaunchError(
+            f"{unknown[0]} looks like a Hermes that is damaged, or installed in a way that this release does not know.",
+            "Repair it, update hermes-bwrap, name another with --agent, or move it away to get the default agent.",
+        )
     return None
+
+
+def find_bundled(app: Path) -> Installation | None:
+    """Return the agent that comes inside the app with this executable, if there is one."""
+    root = app.parent / BUNDLED
+    if not os.path.lexists(root):
+        return None
+    if found := _self_contained(root):
+        return found
+    raise LaunchError(
+        f"The app's own agent in {root} has no manifest that this release can read.",
+        "Update hermes-bwrap, or name another agent with --agent.",
+    )
 
 
 def examine(path: Path) -> Installation:
     if path.is_dir():
-        path = next((path / name for name in _PROGRAM_IN_FOLDER if (path / name).is_file()), path / "hermes")
+        path = _program_in(path) or path / "hermes"
     if not path.is_file():
         raise LaunchError(f"There is no agent at {path}.", _FIX)
     program = _behind_shim(path)
+    found = _of_checkout(program) or _self_contained(program.parent.parent) or _of_script(program)
+    for folder in found.code:
+        if places.is_shared(folder) or any(home.is_relative_to(folder) for home in hermes_homes()):
+            raise LaunchError(
+                f"The agent's code lies directly in {folder}, and all of that would be open to it.",
+                "Install the agent in a virtual environment with a folder of its own.",
+            )
+    return found
+
+
+def _program_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _PROGRAM_IN_FOLDER if os.path.isfile(folder / name)), None)
+
+
+def _of_checkout(program: Path) -> Installation | None:
+    """An upgraded checkout may keep its old venv, whose dependencies no longer fit the code. So that is passed over."""
+    in_a_folder = program.parent.name == "bin"
+    checkout, homes = program.parent.parent.parent if in_a_folder else program.parent, hermes_homes()
+    launcher = checkout / managed.LAUNCHER
+    if program.name != "hermes" or not os.path.isdir(checkout / "hermes_cli"):
+        return None
+    if not os.path.isfile(launcher) and not managed.find_state(checkout, homes):
+        return None
+    python = _exec_target(launcher)
+    layout = managed.read(checkout, python, homes)
+    assert python is not None
+    code = dict.fromkeys((checkout, layout.store, python.parents[2].resolve(), *layout.dependencies))
+    return Installation(launcher, python, _outside_usr(code), (), imports=(checkout,), managed=layout)
+
+
+def _self_contained(root: Path) -> Installation | None:
+    """It may come from a download, so its manifest and its links get nothing mounted but its own folder."""
+    if not os.path.isfile(root / "manifest.json"):
+        return None
+    from hermes_bwrap.sandbox.guest import payload
+
+    if not (paths := [Path(path) for path in payload.read(str(root)) or ()]):
+        return None
+    for path in paths:
+        if not os.path.exists(path) or not Path(os.path.realpath(path)).is_relative_to(root):
+            raise LaunchError(f"The agent in {root} needs {path}, which is not in that folder.", "Install it again.")
+    launcher, python, *imports = paths
+    return Installation(launcher, python, _outside_usr([root]), (), imports=tuple(imports))
+
+
+def _of_script(program: Path) -> Installation:
     if not os.access(program, os.X_OK):
         raise LaunchError(f"The agent {program} is not executable.", _FIX)
     interpreter = _interpreter_of(program)
@@ -77,33 +153,41 @@ def examine(path: Path) -> Installation:
     folders = list(_code_folders(interpreter or program))
     sites = sorted(program.parent.parent.glob("lib/python*/site-packages/hermes_cli"))
     user_site = sites[-1].parent if sites and not _environment_of(interpreter or program) else None  # pip --user
-    code = dict.fromkeys(path for path in (*folders, program, user_site) if path and not path.is_relative_to("/usr"))
-    for folder in code:
-        if places.is_shared(folder) or any(home.is_relative_to(folder) for home in hermes_homes()):
-            raise LaunchError(
-                f"The agent's code lies directly in {folder}, and all of that would be open to it.",
-                "Install the agent in a virtual environment with a folder of its own.",
-            )
+    code = _outside_usr([*folders, program, *filter(None, [user_site])])
     tools = [home / name for home in hermes_homes() for name in ("node", "bin")]
     own_tools = [tool for tool in tools if tool.is_dir() and not places.is_shared(tool)]
-    return Installation(program, interpreter, tuple(code), tuple(own_tools), user_site)
+    return Installation(program, interpreter, code, tuple(own_tools), user_site)
+
+
+def _outside_usr(paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(path for path in paths if not path.is_relative_to("/usr")))
 
 
 def _head(file: Path) -> str:
-    with contextlib.suppress(OSError), file.open("rb") as stream:
-        return os.fsdecode(stream.read(4096))
-    return ""
+    return os.fsdecode(bundles.head(file, 4096))
 
 
 def _exec_target(script: Path) -> Path | None:
-    found = _SHELL_EXEC.search(_head(script))
-    return Path(found[found.lastindex or 0]) if found else None
+    """Return the program that a shell script ends by running, if it is named by a plain absolute path."""
+    if not (line := _SHELL_EXEC.search(_head(script))):
+        return None
+    lexer = shlex.shlex(line[1], posix=True)
+    lexer.whitespace_split = True
+    with contextlib.suppress(ValueError):
+        if (word := lexer.get_token() or "").startswith("/"):
+            return Path(word)
+    return None
 
 
 def _behind_shim(path: Path) -> Path:
-    """The official installer puts a shell script on PATH that only runs the real one."""
+    """The official installer, pyenv and their kin put a shell script on PATH that only runs the real one."""
+    if path.parent.name == "shims":
+        patterns = ("versions/*/bin/hermes", "installs/python/*/bin/hermes")
+        real = [file for pattern in patterns for file in path.parent.parent.glob(pattern) if file.is_file()]
+        path = max(real, key=os.path.getmtime, default=path)
     path = Path(os.path.realpath(path))
-    target = _exec_target(path)
+    if (target := _exec_target(path)) and target.name.startswith("python") and _environment_of(target):
+        target = target.with_name("hermes")  # a venv's Python, given the checkout's script
     return Path(os.path.realpath(target)) if target and target.name == "hermes" and target.is_file() else path
 
 
@@ -129,6 +213,8 @@ def _code_folders(program: Path) -> Iterator[Path]:
     if environment := _environment_of(program):
         yield environment
         yield from _editable_sources(environment)
+        for pointer in environment.glob("lib/*/site-packages/pipx_shared.pth"):  # pipx keeps pip there
+            yield from filter(Path.is_dir, (Path(line) for line in _head(pointer).splitlines() if line[:1] == "/"))
     # The interpreter may be a chain of links into uv's or pyenv's folder. Each step must exist inside as well.
     for _ in range(MAX_LINKS):
         prefix = program.parent.parent

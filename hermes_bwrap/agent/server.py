@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hermes_bwrap.sandbox import base
-from hermes_bwrap.sandbox.plan import HOME, Mount, Piece, ReadOnly, Text, in_place, variables
+from hermes_bwrap.sandbox.plan import HOME, Link, Mount, Piece, ReadOnly, Scratch, Text, in_place, variables
 
 if TYPE_CHECKING:
     from hermes_bwrap.agent.installation import Installation
@@ -17,12 +17,17 @@ TOKEN_VARIABLE = "HERMES_DASHBOARD_SESSION_TOKEN"
 HERMES_HOME = f"{HOME}/.hermes"
 
 _START = "/sandbox/start-agent.py"
+_BACKGROUND = "/sandbox/background.py"
 _CHAT = "/sandbox/chat"
+_PACKAGES = "/sandbox/hermes-agent.pth"
 
 
 # What Hermes needs wherever its code is read-only.
 SETTINGS = Piece(
-    (ReadOnly(_START, "keeps the token from being overridden", Path(__file__).with_name("start.py")),),
+    (
+        ReadOnly(_START, "keeps the token from being overridden", Path(__file__).with_name("start.py")),
+        ReadOnly(_BACKGROUND, "keeps its own checks from raising questions", Path(__file__).with_name("background.py")),
+    ),
     variables(
         "Hermes in a sandbox",
         HERMES_HOME=HERMES_HOME,
@@ -36,6 +41,9 @@ SETTINGS = Piece(
 
 
 def command(agent: Installation, dashboard: bool, pinned: Iterable[str]) -> tuple[str, ...]:
+    if agent.imports:
+        folders = ":".join(map(str, agent.imports))
+        return (str(agent.interpreter), *before_script(pinned), folders, *after_script(dashboard))
     python = [str(agent.interpreter), *before_script(pinned, agent.user_site)] if agent.interpreter else []
     return (*python, str(agent.program), *after_script(dashboard))
 
@@ -59,9 +67,33 @@ def piece(agent: Installation) -> Piece:
         for folder in agent.code
         if (folder / ".env").is_file() and not (folder / ".env").is_symlink()
     ]
-    programs = [agent.program.parent, *(tool / "bin" if tool.name == "node" else tool for tool in agent.tools)]
+    programs = [agent.program.parent, *(agent.managed.programs if agent.managed else ())]
+    programs += [tool / "bin" if tool.name == "node" else tool for tool in agent.tools]
     search_path = ":".join([base.STAND_INS, *map(str, programs), f"{HOME}/.local/bin", base.SYSTEM_PATH])
-    return Piece(tuple(mounts), variables("its own programs first", PATH=search_path)) + SETTINGS + _chat_page(agent)
+    found = Piece(tuple(mounts), variables("its own programs first", PATH=search_path))
+    return found + SETTINGS + _chat_page(agent) + _package_manager(agent) + _user_packages(agent)
+
+
+def _package_manager(agent: Installation) -> Piece:
+    """Hermes looks for its dependencies in its home, and takes a lock beside them at every start."""
+    if (layout := agent.managed) is None:
+        return Piece()
+    mounts: list[Mount] = [Scratch(str(layout.state), "the locks of the agent's package manager", 16, 0o700)]
+    mounts += [Link(str(alias), "as on the host", str(real)) for alias, real in layout.aliases]
+    return Piece(
+        tuple(mounts),
+        variables("the agent's tools", HERMES_RUNTIME_DIR=str(layout.store)),
+        preparations=(("home", f"{HERMES_HOME}/installs/{layout.state.name}", str(layout.state)),),
+    )
+
+
+def _user_packages(agent: Installation) -> Piece:
+    """After pip --user, a second `hermes` finds its code only through the packages folder of its own home."""
+    if (folder := agent.user_site) is None:
+        return Piece()
+    link = f"{HOME}/.local/lib/{folder.parent.name}/site-packages/{Path(_PACKAGES).name}"
+    pointer = Text(_PACKAGES, "the agent's code", f"import site; site.addsitedir({str(folder)!a})\n")
+    return Piece((pointer,), preparations=(("home", link, _PACKAGES),))
 
 
 def _chat_page(agent: Installation) -> Piece:

@@ -3,7 +3,8 @@
 Hermes loads several .env files over its environment, and anyone with the token can write them. Unpinned, one bad
 launch could fix the token for all later ones. Pinning covers every such file and encoding, and edits none of them.
 
-Arguments: the pinned names with commas between, a folder of packages or nothing, the script, its arguments.
+Arguments: the pinned names with commas between, a folder of packages or nothing, the script, its arguments. Where
+`hermes` is a shell script, the folders that it would import from stand in its place, with colons between.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ import os
 import runpy
 import site
 import sys
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER
 from typing import Any
@@ -67,14 +69,36 @@ def _mark(source: bytes, packed: bytes) -> bytes:
     return hashlib.sha256(MAGIC_NUMBER + source + packed).digest()
 
 
+def run_as_launcher(folders: str) -> None:
+    """Do what Hermes's shell launchers do. Run as they are, they would start a Python that has no pins."""
+    code, *dependencies = folders.split(":")
+    sys.argv[0], os.environ["PYTHONPATH"] = "hermes", folders
+    sys.path.insert(0, code)
+    for folder in dependencies:
+        site.addsitedir(folder)
+    import_module("hermes_bootstrap")  # selects the package manager's dependencies
+    sys.exit(import_module("hermes_cli.main").main())
+
+
+def divert_background_work() -> None:
+    if quiet := os.environ.get("HERMES_BWRAP_QUIET_PROXY"):
+        sys.path.insert(0, os.path.dirname(__file__))
+        import_module("background").divert(os.environ["HTTPS_PROXY"], quiet)
+        del sys.path[0], sys.modules["background"]
+
+
 def main() -> None:
     _, names, packages, *sys.argv = sys.argv
     pin(names.split(","))
     keep_bytecode(os.path.expanduser("~/.cache/hermes-bwrap-bytecode"))
+    divert_background_work()
     if packages:
         site.addsitedir(packages)
-    sys.path.append(os.path.dirname(sys.argv[0]))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    if os.path.isfile(sys.argv[0]):
+        sys.path.append(os.path.dirname(sys.argv[0]))
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    else:
+        run_as_launcher(sys.argv[0])
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def import_home(target: str, source: Path | None, dry_run: bool, overwrite: bool
 
     with errors_reported(print_error):
         move = moving_in.prepare(load_target(target), source and Path(os.path.expanduser(source)), overwrite=overwrite)
-        for line in _listing(move):
+        for line in [*_listing(move), *filter(None, [moving_in.downgrade_warning(move)])]:
             click.echo(printable(os.fsencode(line).decode(errors="replace")))
         if not move.copied:
             click.echo("There is nothing to copy.")

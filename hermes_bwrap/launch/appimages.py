@@ -36,6 +36,12 @@ def unpacked(package: Package, say: Callable[[str], None]) -> Package:
     return Package(_executable(image, folder), (folder,), package.arguments)
 
 
+def cached_executable(image: Path) -> Path | None:
+    """Return the program in this AppImage's unpacked copy, if there is a copy."""
+    folder = (places.cache() / "appimages").resolve() / cache_name(image)
+    return _executable(image, folder) if folder.exists() else None
+
+
 def cache_name(image: Path) -> str:
     status = image.stat()
     stamp = (str(image), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -7,6 +7,7 @@ from pathlib import Path
 from hermes_bwrap.agent import client, installation
 from hermes_bwrap.agent.installation import Installation
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.profile import bundles
 from hermes_bwrap.profile.apps import Package, find_package
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.profile.targets import profile_file
@@ -48,6 +49,22 @@ class Search:
     def installed_agent(self) -> Installation | None:
         return installation.find_installed()
 
+    @cached_property
+    def bundled_agent(self) -> Installation | None:
+        """The agent inside the app. An AppImage shows its own only once it has been unpacked."""
+        if self.wants_dashboard:
+            return None
+        try:
+            package = self.package
+        except LaunchError:  # a missing app is reported where the app is needed
+            return None
+        if not package.packed:
+            return installation.find_bundled(package.executable)
+        from hermes_bwrap.launch import appimages
+
+        executable = appimages.cached_executable(package.executable)
+        return installation.find_bundled(executable) if executable else None
+
     @property
     def wants_dashboard(self) -> bool:
         return self.app_path is None or client.is_browser(self.app_path)
@@ -55,8 +72,8 @@ class Search:
     def own_agent(self) -> Installation | None:
         """None means that the default one has to stand in."""
         dashboard = self.wants_dashboard
-        if self.named_agent:
-            return self.named_agent
+        if own := self.named_agent or self.bundled_agent:
+            return own
         installed = self.installed_agent
         return installed if installed and (not dashboard or installed.has_dashboard()) else None
 
@@ -92,7 +109,10 @@ def find_cast(profile: Profile, say: Callable[[str], None], search: Search | Non
 
 def find_agent(profile: Profile, say: Callable[[str], None], search: Search | None = None) -> Installation:
     """The one that a launch would use."""
-    search = search or Search(profile)
+    if search is None:
+        search = Search(profile)
+        if not search.named_agent and search.app_path and bundles.is_appimage(search.app_path):
+            ready(search.package, say)  # the agent may be inside
     if own := search.own_agent():
         return own
     from hermes_bwrap.agent.default import default_agent

@@ -15,6 +15,7 @@ from hermes_bwrap.agent.installation import hermes_homes
 from hermes_bwrap.agent.server import HERMES_HOME
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import folders, hostile_home
+from hermes_bwrap.launch.cast import Search
 from hermes_bwrap.launch.hostile_home import Place
 from hermes_bwrap.profile import places
 from hermes_bwrap.profile.builtin import HERMES
@@ -71,6 +72,31 @@ def prepare(profile: Profile, source: Path | None, *, overwrite: bool) -> Move:
         return Move(profile, found, new, replaced=(), kept=taken)
     _require_no_folder_at(taken, _home(profile))
     return Move(profile, found, new, replaced=taken, kept=())
+
+
+def downgrade_warning(move: Move) -> str | None:
+    """Return what to say first if the agent is older than the Hermes that wrote the databases."""
+    from hermes_bwrap.agent import databases, default, versions
+
+    source = move.found.source
+    if not (copied := [source / path for path in move.copied if belongings.is_database(source / path)]):
+        return None
+    if move.profile.agent and move.profile.agent.mode == "container":
+        return "If the image's Hermes is older than the one that wrote these databases, pull a newer image first."
+    try:
+        agent = Search(move.profile).own_agent()
+    except LaunchError as error:
+        return f"Which Hermes will get these databases is not known. {error}"
+    code = versions.code_folder(agent) if agent else None
+    version = versions.of_code(code) if agent else versions.Version(default.VERSION)
+    schema = versions.database_schema(code) if agent else default.DATABASE_SCHEMA
+    written = max((databases.schema_version(file) or 0) for file in copied)
+    if not versions.of_code(source / "hermes-agent").is_newer_than(version) and written <= (schema or written):
+        return None
+    return (
+        f"Warning: a newer Hermes wrote these databases than the agent that will get them ({version}), which may fail "
+        "to read the copies or damage them. Update that agent first, or set agent.path to the newer one."
+    )
 
 
 def carry_out(move: Move) -> int:

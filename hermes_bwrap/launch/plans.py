@@ -25,9 +25,7 @@ def app_plan(holder: Holder, cast: Cast, layout: Layout, settings: Settings) -> 
     contents = _app_contents(cast.app, layout) + look.window(layout.sockets / "wayland")
     contents += look.look(settings)
     if holder.profile.agent:
-        contents += client.piece(layout.sockets / "agent")
-    if cast.dashboard:
-        contents += client.DASHBOARD
+        contents += client.piece(layout.sockets / "agent") + (client.DASHBOARD if cast.dashboard else client.CONNECTION)
     contents += granted(holder) + Piece(arguments=holder.profile.app.args)
     return Plan("the app", cast.app.command, contents, guest=True, nested_namespaces=True)
 

@@ -125,6 +125,7 @@ class Sandbox:
             companions=self.plan.contents.companions,
             executables=self.plan.contents.executables,
             terminal=terminal,
+            preparations=self.plan.contents.preparations,
             arguments=list(arguments),
         )
 

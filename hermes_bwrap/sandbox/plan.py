@@ -77,6 +77,7 @@ class Piece(Record):
     companions: tuple[tuple[str, ...], ...] = ()  # commands that the guest starts first and does not watch
     directories: tuple[str, ...] = ()  # the last is the working directory
     executables: tuple[str, ...] = ()  # if there are any, no other file can be run
+    preparations: tuple[tuple[str, ...], ...] = ()  # a module of the guest, and arguments for its `prepare`
 
     def __add__(self, other: "Piece") -> "Piece":
         return Piece(**{name: value + getattr(other, name) for name, value in vars(self).items()})

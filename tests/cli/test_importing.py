@@ -12,9 +12,12 @@ from hermes_bwrap.cli.importing import import_home
 from hermes_bwrap.launch import folders, moving_in
 from hermes_bwrap.launch.moving_in import mention
 from hermes_bwrap.profile.targets import load_target
+from tests.support import layouts
+from tests.support.parts import with_agent
 
 OWN = ["config.yaml", ".env", "memories/MEMORY.md", "skills/hermes-agent/bin/run", "profiles/work/config.yaml"]
 NOT_OWN = ["hermes-agent/cli.py", "node/bin/node", "gateway.pid", "skills/a/node_modules/b", "profiles/work/logs/a"]
+NOT_OWN += ["tools/facts.json", "installs/0123/facts.json"]
 COMMAND = "from hermes_bwrap.cli.importing import import_home; import_home()"
 WRITER = """
 import os, sqlite3, sys
@@ -183,3 +186,18 @@ def test_a_file_that_goes_meanwhile_does_not_stop_the_rest(source, there):
     (source / "fleeting").unlink()
     assert moving_in.carry_out(move) == len(move.copied) - 1
     assert (there / "lasting").exists()
+
+
+@pytest.mark.parametrize(
+    ("schema", "version", "warned"), [(22, "0.19.0", False), (26, "0.19.0", True), (22, "0.22.0", True)]
+)
+@pytest.mark.parametrize("has_agent", [True, False])
+def test_an_older_agent_is_named_before_it_gets_newer_databases(home, tmp_path, schema, version, warned, has_agent):
+    layouts.write(tmp_path / "other/hermes-agent/install-stamp.json", {"baseVersion": version})
+    with contextlib.closing(sqlite3.connect(tmp_path / "other/state.db")) as chats:
+        chats.executescript(f"CREATE TABLE schema_version(version); INSERT INTO schema_version VALUES ({schema})")
+    if has_agent:
+        layouts.write(home / ".config/hermes-bwrap/hermes.toml", with_agent())
+    said = run("--from", tmp_path / "other", "--dry-run")
+    assert ("than the agent that will get them (version 0.19.0)" in said) == warned
+    assert sorted(os.listdir(tmp_path / "other")) == ["hermes-agent", "state.db"]

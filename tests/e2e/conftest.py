@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.desktop import Desktop
+from tests.support.model import Model
 from tests.support.parts import ROOT, part
 from tests.support.user import Launch, User
 from tests.support.waiting import becomes
@@ -74,3 +75,25 @@ def start(user, desktop, probe):
 def either(request, start):
     """The same script drives the sandboxed app and the unconfined one, which is the yardstick."""
     return lambda *args, **options: start(*args, confined=request.param == "sandboxed", **options)
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def hermes(user, desktop, probe):
+    """Start the real agent, behind the test app."""
+    user.sit_at(desktop)
+
+    def hermes(network="", agent=None, more="", **options):
+        # The tests have no network. This also keeps the agent from looking up any provider's name.
+        user.profile("hermes", f"[agent.network]\n{network}\ndeny = ['models.dev', 'openrouter.ai']\n{more}")
+        shutil.rmtree(user.data("hermes") / "app-home/mailbox", ignore_errors=True)
+        named = ["--agent", agent or part("AGENT")]
+        return user.start("hermes-desktop-sandboxed", "--app", probe, *named, name="hermes", **options)
+
+    return hermes

@@ -10,19 +10,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 import pytest
 
-from tests.support.model import Model
 from tests.support.parts import part
 from tests.support.waiting import until
 
 TOKEN = "HERMES_DASHBOARD_SESSION_TOKEN"
 HERMES_HOME = ".local/share/hermes-bwrap/hermes/agent-home/.hermes"
-
-
-@pytest.fixture
-def model():
-    with Model() as server:
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -36,20 +28,6 @@ def web(tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server.server_address[1]
         server.shutdown()
-
-
-@pytest.fixture
-def hermes(user, desktop, probe):
-    user.sit_at(desktop)
-
-    def hermes(network="", agent=None, more="", **options):
-        # The tests have no network. This also keeps the agent from looking up any provider's name.
-        user.profile("hermes", f"[agent.network]\n{network}\ndeny = ['models.dev', 'openrouter.ai']\n{more}")
-        shutil.rmtree(user.data("hermes") / "app-home/mailbox", ignore_errors=True)
-        named = ["--agent", agent or part("AGENT")]
-        return user.start("hermes-desktop-sandboxed", "--app", probe, *named, name="hermes", **options)
-
-    return hermes
 
 
 def in_agent(app, script):

@@ -16,12 +16,18 @@ source "$checkout/tests/setup/container-packages.sh"
 source "$checkout/tests/setup/electron.sh"
 source "$checkout/tests/setup/pulseaudio.sh"
 source "$checkout/tests/setup/sshd.sh"
+source "$checkout/tests/setup/newer-agent.sh"
+source "$checkout/tests/setup/agent-browser.sh"
 
-readonly AGENT='hermes-agent[anthropic]==0.19.0'
+readonly AGENT='hermes-agent[anthropic,mcp]==0.19.0'
 readonly TEST_PACKAGES=(
     "xvfb: command -v Xvfb"
     "chromium: command -v chromium"
     "nodejs: command -v node"
+    "strace: command -v strace"
+    "gdb: command -v gdb"
+    "gcc: command -v gcc"
+    "libc6-dev: test -f /usr/include/stdlib.h"
     "openbox: command -v openbox"
     "xdotool: command -v xdotool"
     "wmctrl: command -v wmctrl"
@@ -50,10 +56,8 @@ install_test_packages() {
         fail "The tests need Chromium, and Ubuntu's is a snap, which cannot run in the sandbox." \
             "Run the tests on Debian 12 or 13."
     fi
-    # Debian's npm brings hundreds of packages, so it comes only when there is no other way to an Electron.
-    if [[ -z ${HERMES_BWRAP_TEST_ELECTRON:-} ]] && ! command -v npm >/dev/null && ! command -v micromamba >/dev/null; then
-        packages+=("npm: command -v npm")
-    fi
+    # Debian's npm brings hundreds of packages, so any other will do.
+    command -v npm >/dev/null || packages+=("npm: command -v npm")
     install_missing_packages "${packages[@]}"
 }
 
@@ -87,7 +91,7 @@ build_project() {
     find "$1/checkout" -mindepth 1 -delete
 }
 
-# Sets project_part, agent_part, electron_part and sshd_part to finished folders.
+# Sets project_part, agent_part, newer_agent_part, agent_browser_part, electron_part and sshd_part to finished folders.
 set_up_parts() {
     local cache=${XDG_CACHE_HOME:-$HOME/.cache}/hermes-bwrap/.tests recipe executable
     # Root's home is closed to the user who runs the tests.
@@ -110,6 +114,13 @@ set_up_parts() {
     recipe="$AGENT $(realpath "$SYSTEM_PYTHON")"
     agent_part=$cache/agent-$(digest <<<"$recipe")
     with_lock "$cache" build_once "$agent_part" "$recipe" build_agent
+
+    recipe="$AGENT $NEWER_PYTHON"
+    newer_agent_part=$cache/newer-agent-$(digest <<<"$recipe")
+    with_lock "$cache" build_once "$newer_agent_part" "$recipe" build_newer_agent "$AGENT"
+
+    agent_browser_part=$cache/agent-browser-$(digest <<<"$AGENT_BROWSER")
+    with_lock "$cache" build_once "$agent_browser_part" "$AGENT_BROWSER" download_agent_browser
 
     local builder=(download_electron)
     recipe=$NPM_ELECTRON

@@ -28,7 +28,6 @@ class Asker:
         self._loop = asyncio.get_running_loop()
         self._answers = Answers()
         self._open: dict[str, asyncio.Task[Answer]] = {}
-        self._looked_for_update = False
 
     def ask(self, destination: Destination) -> Answer:
         if not self.holder.settings.network.ask:
@@ -54,9 +53,6 @@ class Asker:
 
     def _offer_extras(self) -> Answer:
         """Refuse at once, and ask for the next attempt's sake."""
-        if not self._looked_for_update:
-            self._looked_for_update = True
-            return Answer("nobody is asked about the check for an update")
         found = self._consult(EXTRAS_PRESET, "install a package from PyPI. If you allow it, have the agent try again.")
         return found if isinstance(found, Answer) else Answer("the user is being asked for next time")
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from hermes_bwrap.agent import client, default, installation, server
+from hermes_bwrap.agent import client, default, installation, server, versions
 from hermes_bwrap.agent.installation import Installation
+from hermes_bwrap.desktop import label
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import cast, diagnosis, modes
 from hermes_bwrap.permissions import commands
@@ -16,11 +17,10 @@ from hermes_bwrap.profile import bundles
 from hermes_bwrap.profile.apps import Package
 from hermes_bwrap.profile.model import Agent, Commands, Profile
 from hermes_bwrap.proof.doctor.namespaces import SANDBOX, SECONDS
-from hermes_bwrap.proof.doctor.programs import ask
 from hermes_bwrap.proof.doctor.report import Report, Shortfall
 from hermes_bwrap.sandbox import base, errand
 from hermes_bwrap.sandbox.distributions import install_fix
-from hermes_bwrap.sandbox.plan import Piece, Plan, in_place
+from hermes_bwrap.sandbox.plan import Piece, Plan, ReadOnly, in_place
 from hermes_bwrap.sandbox.programs import GUEST_PYTHON
 
 MOST_LINES = 1000
@@ -28,6 +28,14 @@ MOST_LIBRARIES = 40
 
 _MACHINES = {3: "x86", 40: "32-bit ARM", 62: "x86-64", 183: "64-bit ARM", 243: "RISC-V"}  # ELF's e_machine
 _ABSENT = re.compile(r"^\s*(\w[\w.+-]{0,59}) => not found$", re.MULTILINE)
+_READERS = "/sandbox/readers"
+_READ_VERSION = f"""
+import json, pathlib, sys
+sys.path.append({_READERS!r})
+from label_reader import trees
+tree = next(tree for tree in trees([pathlib.Path(sys.argv[1])]) if "package.json" in tree)
+print(json.loads(tree["package.json"]())["version"])
+"""
 _TOO_OLD = re.compile(r"version `(\w[\w.]{0,39})' not found")
 
 
@@ -37,10 +45,11 @@ def examine(report: Report, profile: Profile) -> None:
     report.attempt("libraries", tenants.libraries, needs=("app", SANDBOX))
     if profile.agent is None:
         return
+    checks = {"sandbox": tenants.agent, "container": tenants.container, "attach": tenants.attached}
+    report.attempt("agent", checks[profile.agent.mode])
+    report.attempt("versions", tenants.releases, needs=("app", "agent", SANDBOX))
     if profile.agent.mode != "sandbox":
-        report.attempt("agent", tenants.container if profile.agent.mode == "container" else tenants.attached)
         return
-    report.attempt("agent", tenants.agent)
     if not report.obstacle("agent") and tenants.installed:
         report.attempt("agent's Python", tenants.interpreter, needs=(SANDBOX,))
     if profile.agent.commands != Commands():
@@ -59,8 +68,7 @@ class _Tenants:
     def installed(self) -> Installation | None:
         if own := self.search.own_agent():
             return own
-        is_there = (default.folder() / "finished").exists() and (default.folder() / "bin/python").exists()
-        return installation.examine(default.folder() / "bin/hermes") if is_there else None
+        return installation.examine(default.folder() / "bin/hermes") if default.is_installed() else None
 
     def app(self) -> str:
         package = self.search.package
@@ -92,15 +100,30 @@ class _Tenants:
         return "the sandbox has every library that the app is linked to"
 
     def agent(self) -> str:
-        if self.installed:
-            return str(self.installed.program)
-        if ask(GUEST_PYTHON, "-I", "-c", "import importlib.util as u; print(bool(u.find_spec('ensurepip')))") != "True":
-            raise LaunchError("The default agent cannot be installed without ensurepip.", install_fix("ensurepip"))
+        if own := self.search.own_agent():
+            return str(own.program)
         unbuilt = self.search.installed_agent
+        if self.installed and not unbuilt:
+            return f"{self.installed.program}, the default agent"
         why = f"The dashboard of {unbuilt.program} is not built" if unbuilt else "No Hermes agent is installed"
-        raise Shortfall(
-            f"{why}, so the first launch fetches {default.REQUIREMENT} from PyPI.", "To use your own, set agent.path."
-        )
+        if not self.installed:
+            default.find_python()
+        what = f"the default agent in {default.folder()} is used"
+        what = what if self.installed else f"the first launch fetches {default.REQUIREMENT} from PyPI"
+        raise Shortfall(f"{why}, so {what}.", "To use your own, set agent.path.")
+
+    def releases(self) -> str:
+        if self._settings.mode != "sandbox":
+            agent = versions.Version()
+        else:
+            agent = versions.of_agent(self.installed) if self.installed else versions.Version(default.VERSION)
+        if self.search.wants_dashboard:
+            return f"agent: {agent}; the dashboard is its own"
+        app = _version_of(cast.ready(self.search.package, lambda _: None))
+        if differ := app.differs_from(agent):
+            cause = f"The app ({app}) and the agent ({agent}) differ."
+            raise Shortfall(cause, "If a feature fails, take both from one release of Hermes.")
+        return f"app: {app}; agent: {agent}; {'they match' if differ is False else 'they cannot be compared'}"
 
     def interpreter(self) -> str:
         assert self.installed is not None
@@ -149,6 +172,18 @@ def _machine(program: Path) -> str | None:
     header = bundles.head(program)
     number = int.from_bytes(header[18:20], "big" if header[5:6] == b"\2" else "little")
     return _MACHINES.get(number, f"processor number {number}") if header.startswith(bundles.ELF) else None
+
+
+def _version_of(package: Package) -> versions.Version:
+    """The build's stamp names the release of Hermes. The app's own package.json lies in an archive."""
+    folder = package.code or package.executable.parent
+    stamped = versions.of_stamp(folder / "resources")
+    if stamped.number:
+        return stamped
+    reader = Path(label.__file__).with_name("label_reader.py")
+    contents = _files_of(package) + Piece((ReadOnly(f"{_READERS}/{reader.name}", "reads the archive", reader),))
+    own = versions.Version.checked(_run([GUEST_PYTHON, "-I", "-S", "-c", _READ_VERSION, str(folder)], contents)[1])
+    return stamped if own.number == versions.DESKTOP_PLACEHOLDER else stamped._replace(number=own.number)
 
 
 def _files_of(package: Package) -> Piece:

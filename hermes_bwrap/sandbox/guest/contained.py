@@ -14,12 +14,12 @@ import sys
 import threading
 from typing import Any
 
-from . import ports, services
+from . import payload, ports, services
 from .main import NOT_FOUND, Guest
 from .relay import Relay
 
 NO_SOCKETS = "The launcher's socket cannot be reached"
-NO_HERMES = "No Python script named hermes is on the image's PATH"
+NO_HERMES = "No Python script or known launcher named hermes is on the image's PATH"
 
 
 class ContainedGuest(Guest):
@@ -65,7 +65,7 @@ class ContainedGuest(Guest):
 
 
 def _find_hermes() -> tuple[str, str]:
-    """The official image has a shell wrapper first on its PATH, and the token cannot be pinned through that."""
+    """Return a Python and what it is to run. The token cannot be pinned through the official image's shell scripts."""
     for folder in os.get_exec_path():
         if script := shutil.which("hermes", path=folder):
             with open(script, "rb") as file:
@@ -73,6 +73,8 @@ def _find_hermes() -> tuple[str, str]:
             pythons = [word for word in first_line[2:].split() if os.path.basename(word).startswith("python")]
             if first_line.startswith("#!") and pythons:
                 return pythons[0], script
+            if found := payload.read(os.path.dirname(os.path.dirname(os.path.realpath(script)))):
+                return found[1], ":".join(found[2:])
     print(NO_HERMES, file=sys.stderr, flush=True)
     os._exit(NOT_FOUND)
 

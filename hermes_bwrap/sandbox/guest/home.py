@@ -8,22 +8,37 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from .main import Guest
+
 
 def tidy(environment: dict[str, str], leftovers: list[str]) -> None:
     for name, folder in environment.items():
         if name.startswith("XDG_") and name.endswith("_HOME"):
-            _attempt(_make_folder, folder)
+            _attempt(make_folder, folder)
     for pattern in leftovers:
         for path in _matching(environment["HOME"], pattern):
             _attempt(os.unlink, path)
 
 
-def _make_folder(path: str) -> None:
+def prepare(_guest: Guest, link: str, destination: str) -> None:
+    """Make a link in the home, where no mount point may be made."""
+    make_folder(os.path.dirname(link))
+    if os.path.islink(link):
+        os.unlink(link)
+    set_aside(link, "replaced")
+    os.symlink(destination, link)
+
+
+def set_aside(path: str, why: str) -> None:
+    if os.path.lexists(path):
+        os.rename(path, f"{path}.{why}-{os.urandom(3).hex()}")
+
+
+def make_folder(path: str) -> None:
     """With a file, a FIFO or a dead link for ~/.config, Electron would crash at every start. It is kept, aside."""
     if not os.path.isdir(path):
-        _make_folder(os.path.dirname(os.path.abspath(path)))
-        if os.path.lexists(path):
-            os.rename(path, f"{path}.not-a-folder-{os.urandom(3).hex()}")
+        make_folder(os.path.dirname(os.path.abspath(path)))
+        set_aside(path, "not-a-folder")
         os.mkdir(path, 0o700)
 
 

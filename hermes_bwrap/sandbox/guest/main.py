@@ -30,6 +30,7 @@ class Guest:
         self.child = 0
         self.shells: dict[int, int] = {}  # where to report each one's exit
         self.unused_bridges: dict[int, str] = {}  # by listener. Their threads and imports wait for a connection
+        self.substitutions: dict[int, tuple[bytes, bytes]] = {}  # by a bridge's port: a placeholder, and its secret
         self.environment = _given_environment()
 
     def obey(self) -> None:
@@ -50,9 +51,15 @@ class Guest:
         executables: list[str],
         terminal: bool,
         arguments: list[str] | tuple[str, ...] = (),  # for this start alone
+        preparations: tuple[tuple[str, ...], ...] = (),
     ) -> None:
         home.tidy(self.environment, leftovers)
         self.command, self.childs_environment = command, {**self.environment, **secrets}
+        for module, *details in preparations:
+            try:
+                __import__(module, globals(), level=1).prepare(self, *details)
+            except OSError as error:
+                print(f"{error.filename} could not be prepared: {error.strerror}", file=sys.stderr, flush=True)
         try:
             self.unused_bridges.update((_listen(port), path) for port, path in bridges)
             for companion in companions:
@@ -85,7 +92,7 @@ class Guest:
                 elif descriptor in self.unused_bridges:
                     from . import ports
 
-                    ports.lead_out(descriptor, self.unused_bridges.pop(descriptor))
+                    ports.lead_out(descriptor, self.unused_bridges.pop(descriptor), self.substitutions)
                 else:
                     self.obey()
 

@@ -12,6 +12,9 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
+
+Rewrite = Callable[[bytes], bytes]
 
 # The most that one direction moves before the others get their turn, and the most that it holds while stalled.
 _CHUNK = 128 * 1024
@@ -27,8 +30,9 @@ class _End:
 
     other: _End
 
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, rewrite: Rewrite | None = None) -> None:
         self.sock = sock
+        self.rewrite = rewrite  # of each read from it
         self.fd = sock.fileno()
         self.backlog = b""  # read from the other end, not yet taken by this one
         self.exhausted = False  # it has sent all that it ever will
@@ -112,8 +116,8 @@ class _Loop:
         except BlockingIOError:
             return
 
-    def adopt(self, a: socket.socket, b: socket.socket) -> bool:
-        first, second = _End(a), _End(b)
+    def adopt(self, a: socket.socket, b: socket.socket, rewrite: Rewrite | None) -> bool:
+        first, second = _End(a, rewrite), _End(b)
         first.other, second.other = second, first
         try:
             for end in (first, second):
@@ -174,9 +178,9 @@ class _Loop:
             return
         except OSError:
             data = b""
-        source.is_bulky = len(data) >= _MESSAGE
+        source.is_bulky = len(data) >= _MESSAGE and not source.rewrite
         if data:
-            source.other.send(data)
+            source.other.send(source.rewrite(data) if source.rewrite else data)
         else:
             source.stop_reading()
 
@@ -211,7 +215,7 @@ class Relay:
     def __init__(self, limit: int = 2048) -> None:
         self._limit = limit
         self._lock = threading.Lock()
-        self._arrivals: list[tuple[socket.socket, socket.socket]] = []
+        self._arrivals: list[tuple[socket.socket, socket.socket, Rewrite | None]] = []
         self._pairs = 0
         self._closed = False
         self._loop: _Loop | None = None
@@ -228,8 +232,11 @@ class Relay:
         """How many pairs are open."""
         return self._pairs
 
-    def add(self, a: socket.socket, b: socket.socket) -> None:
-        """Take over two connected sockets, from any thread. If they cannot be served, both are closed."""
+    def add(self, a: socket.socket, b: socket.socket, rewrite: Rewrite | None = None) -> None:
+        """Take over two connected sockets, from any thread. If they cannot be served, both are closed.
+
+        `rewrite` changes each read from `a`.
+        """
         with self._lock:
             loop = None if self._closed or self._pairs >= self._limit else self._loop or self._start()
             if loop is None:
@@ -237,7 +244,7 @@ class Relay:
                 b.close()
                 return
             self._pairs += 1
-            self._arrivals.append((a, b))
+            self._arrivals.append((a, b, rewrite))
             loop.ring()
 
     def close(self) -> None:
@@ -271,13 +278,13 @@ class Relay:
                 ended = loop.turn()
                 if ended or self._arrivals:
                     with self._lock:
-                        self._pairs -= ended + sum(not loop.adopt(a, b) for a, b in self._arrivals)
+                        self._pairs -= ended + sum(not loop.adopt(*pair) for pair in self._arrivals)
                         self._arrivals.clear()
         finally:
             with self._lock:
                 self._closed = True
                 self._pairs = 0
-                for a, b in self._arrivals:
+                for a, b, _ in self._arrivals:
                     a.close()
                     b.close()
                 loop.close()
