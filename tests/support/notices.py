@@ -16,7 +16,10 @@ NUMBER = 7
 _CONFIGURATION = """<busconfig>
   <type>session</type>
   <listen>unix:path={}</listen>
-  <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>
+  <!-- As in a desktop's session.conf. Without eavesdrop, the bus would drop a second reply to a call. -->
+  <policy context="default">
+    <allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/><allow own="*"/>
+  </policy>
 </busconfig>"""
 
 
