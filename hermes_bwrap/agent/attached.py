@@ -7,7 +7,7 @@ from dataclasses import fields
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile import places
-from hermes_bwrap.profile.model import Agent, Attach, Profile
+from hermes_bwrap.profile.model import SWITCHES, Agent, Attach, Profile
 
 MAX_TOKEN = 4096
 CAVEAT = "An attached agent's token is not rotated, and with it the app has a shell wherever that agent runs."
@@ -65,6 +65,7 @@ def refuse_unenforceable(profile: Profile) -> None:
 def _unenforceable(agent: Agent) -> Iterator[str]:
     if agent.path:
         yield "agent.path (--agent)"
+    yield from (f"agent.{name}" for name in SWITCHES if getattr(agent, name))
     for name in ("files", "network", "commands"):
         table = getattr(agent, name)
         yield from (f"agent.{name}.{key.name}" for key in fields(table) if getattr(table, key.name) != key.default)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 PORT = 9119
 TOKEN_VARIABLE = "HERMES_DASHBOARD_SESSION_TOKEN"
+LOGIN_PATHS = "/api/mcp/oauth/callback/"  # where a browser returns from an MCP login
 HERMES_HOME = f"{HOME}/.hermes"
 
 _START = "/sandbox/start-agent.py"

@@ -20,12 +20,12 @@ _FLOW = re.compile(r"""(?:^terminal|"terminal"):\s{0,80}+(\{(?:[^{}]|\{[^{}]*+\}
 
 def read(agent_home: Path) -> dict[str, str]:
     """As in Hermes, a `terminal` section overrides .env, and its backend is local unless it says otherwise."""
-    untrusted_variables, untrusted_settings = _text(agent_home, ".env"), {}
+    untrusted_variables, untrusted_settings = read_text(agent_home, ".env"), {}
     for key, name in _VARIABLES.items():
         pattern = rf"^[ \t]*+(?:export +)?{name}[ \t]*+={_VALUE}"
         if found := re.findall(pattern, untrusted_variables, re.MULTILINE):
             untrusted_settings[key] = found[-1]
-    if (untrusted_section := _section(_text(agent_home, "config.yaml"))) is not None:
+    if (untrusted_section := _section(read_text(agent_home, "config.yaml"))) is not None:
         untrusted_settings |= {"backend": "local"} | untrusted_section
     return untrusted_settings
 
@@ -41,7 +41,7 @@ def _section(untrusted_text: str) -> dict[str, str] | None:
     return dict(re.findall(rf"""{before}["']?({"|".join(_VARIABLES)})["']?:{_VALUE}""", body, re.MULTILINE))
 
 
-def _text(agent_home: Path, name: str) -> str:
+def read_text(agent_home: Path, name: str) -> str:
     """Nothing is opened for reading until it is known to be a regular file."""
     with contextlib.ExitStack() as stack, contextlib.suppress(OSError):
         stack.callback(os.close, place := os.open(agent_home, os.O_PATH | os.O_DIRECTORY))

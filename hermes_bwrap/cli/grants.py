@@ -13,15 +13,16 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile.apps import find_package
 from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.editing import Add, Edit, Remove, Set, edit_profile
-from hermes_bwrap.profile.model import Profile, Role
+from hermes_bwrap.profile.model import SWITCHES, Profile, Role
 from hermes_bwrap.profile.targets import is_profile, load_target
 from hermes_bwrap.profile.values import granted_path
 
-# Each name's value in [permissions] when it is granted, and when it is revoked.
+# Each name's value when it is granted, and when it is revoked.
 NAMED: dict[str, tuple[str | bool, str | bool]] = {
     "clipboard": ("gesture", "off"),
     "links": ("ask", "off"),
     **dict.fromkeys(("menu_paste", "middle_click_paste", "notifications", "speakers", "microphone"), (True, False)),
+    **dict.fromkeys(SWITCHES, (True, False)),
 }
 _NAMES = f"PERMISSION is one of: {', '.join(NAMED)}."
 
@@ -46,7 +47,7 @@ def grant(words: tuple[str, ...], app: bool, **options: tuple[str, ...]) -> None
     with errors_reported(print_error):
         profile, names = _split(words)
         role = profile.role(app)
-        edits: list[Edit] = [Set(f"permissions.{name}", NAMED[name][0]) for name in names]
+        edits: list[Edit] = [Set(_key(name, role), NAMED[name][0]) for name in names]
         edits += [Add(f"{role}.{grant.key}", value, grant.kind.meaning) for grant, value in chosen(options)]
         if edits and profile.app.path and str(profile.app.path) == profile.target:
             find_package(profile.app.path)  # a mistyped path would get a profile that nothing uses
@@ -60,12 +61,16 @@ def revoke(words: tuple[str, ...], app: bool, **options: tuple[str, ...]) -> Non
     with errors_reported(print_error):
         profile, names = _split(words)
         role = profile.role(app)
-        edits: list[Edit] = [Set(f"permissions.{name}", NAMED[name][1]) for name in names]
+        edits: list[Edit] = [Set(_key(name, role), NAMED[name][1]) for name in names]
         edits += [
             Remove(f"{role}.{grant.key}", value, grant.kind.meaning) for grant, value in chosen(options, revoking=True)
         ]
         # Not checked: taking a grant back must work even when another one has gone bad.
         _change(profile, role, edits, lambda _: None, "That is already off.")
+
+
+def _key(name: str, role: Role) -> str:
+    return f"{role if name in SWITCHES else 'permissions'}.{name}"
 
 
 def _check(profile: Profile, edits: list[Edit]) -> None:

@@ -14,8 +14,10 @@ from hermes_bwrap.profile.targets import load_target
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
 @grant_options
+@click.option("--browser", is_flag=True, help="Let a browser make its own sandbox.")
+@click.option("--debug", is_flag=True, help="Let strace, gdb and sanitisers trace within this sandbox.")
 @click.argument("command", nargs=-1, required=True)
-def execute(command: tuple[str, ...], **options: tuple[str, ...]) -> None:
+def execute(command: tuple[str, ...], browser: bool = False, debug: bool = False, **options: tuple[str, ...]) -> None:
     """Run one command in a sandbox with a throw-away home.
 
     It has none of your files and no network but what the options give, and nothing is saved. For example:
@@ -23,7 +25,8 @@ def execute(command: tuple[str, ...], **options: tuple[str, ...]) -> None:
     \b
       hermes-bwrap exec --rw . --allow @npm -- npm install
     """
-    starting.execute(command, options)
+    switches = [name for name, is_given in (("browser", browser), ("debug", debug)) if is_given]
+    starting.execute(command, {**options, "switches": switches})
 
 
 @click.command()

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from hermes_bwrap.cli.completion import complete_target
+from hermes_bwrap.cli.options import PATH
 from hermes_bwrap.cli.output import errors_reported, print_error, say
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile.builtin import HERMES
@@ -14,8 +15,10 @@ from hermes_bwrap.profile.targets import name_for
 
 @click.command()
 @click.option("--name", metavar="NAME", help="A lasting profile for the app, whose home survives a move to a new path.")
+@click.option("--app", type=PATH, metavar="PATH", help="Save this as the profile's app.")
+@click.option("--agent", type=PATH, metavar="PATH", help="Save this as the profile's agent.")
 @click.argument("target", default=HERMES.name, shell_complete=complete_target)
-def install(target: str, name: str | None) -> None:
+def install(target: str, name: str | None, app: Path | None = None, agent: Path | None = None) -> None:
     """Add a menu entry, an icon and a systemd user unit.
 
     TARGET defaults to hermes, which also gets hermes:// links. An app's path gets a profile too.
@@ -23,7 +26,7 @@ def install(target: str, name: str | None) -> None:
     from hermes_bwrap.launch import installing
 
     with errors_reported(print_error):
-        installing.install(target, name, say)
+        installing.install(target, name, say, app=app, agent=agent)
 
 
 @click.command()

@@ -20,10 +20,11 @@ def snap(target: str) -> None:
     """
     from hermes_bwrap.desktop.picture_copy import copy_picture
     from hermes_bwrap.desktop.screen import take_picture
+    from hermes_bwrap.permissions.availability import available
     from hermes_bwrap.permissions.files.survey import exchange_folder, views
 
     with errors_reported(show_error):
-        profile = load_target(target)
+        profile, _ = available(load_target(target))
         if not (folder := exchange_folder(profile)):
             raise LaunchError(
                 f"{profile.name} has no exchange folder to put a picture in.",

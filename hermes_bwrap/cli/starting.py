@@ -1,14 +1,17 @@
 """The three commands that start something, once their command line is parsed, by click or by `entry`."""
 
+import contextlib
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hermes_bwrap.cli.output import errors_reported, print_error, say, show_error
+from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.profile import places
 from hermes_bwrap.profile.builtin import COMMAND, HERMES
 from hermes_bwrap.profile.model import Agent, Profile
 from hermes_bwrap.records import replace
@@ -32,7 +35,7 @@ def _with_grants(options: Mapping[str, Sequence[str]]) -> Profile:
     from hermes_bwrap.cli.grant_flags import chosen
     from hermes_bwrap.profile.reading import lay_over
 
-    tables: dict[str, Any] = {}
+    tables: dict[str, Any] = dict.fromkeys(options.get("switches", ()), True)
     for grant, value in chosen(options):
         table, name = grant.key.split(".")
         tables.setdefault(table, {}).setdefault(name, []).append(value)
@@ -49,14 +52,36 @@ def run(target: str, args: Sequence[str] = (), link: str | None = None, screensh
 def run_hermes(
     url: str | None = None, app: Path | None = None, agent: Path | None = None, screenshot: Path | None = None
 ) -> None:
+    from hermes_bwrap.profile.targets import load_target
+
     with errors_reported(show_error):
-        _launch(hermes_profile(app, agent), screenshot, _as_link(url))
+        saved = load_target(HERMES.name)
+        profile = _with_paths(saved, app, agent)
+        unsaved = {} if profile == saved else {"--app": app, "--agent": agent}
+        _launch(profile, screenshot, _as_link(url), lambda: _say_how_to_save(unsaved))
+
+
+def _say_how_to_save(given: Mapping[str, Path | None]) -> None:
+    """Name the command that saves these flags, once for the same paths."""
+    if not (paths := {flag: _absolute(path) for flag, path in given.items() if path}):
+        return
+    import shlex
+
+    command = shlex.join(["hermes-bwrap", "install", *(str(word) for pair in paths.items() for word in pair)])
+    note = places.state() / HERMES.name / f"advised-{sha256(os.fsencode(command)).hex()[:16]}"
+    with contextlib.suppress(OSError):
+        note.parent.mkdir(0o700, parents=True, exist_ok=True)
+        note.touch(exist_ok=False)
+        say(f"These paths hold for this launch only. To save them for the menu, doctor and verify, run: {command}")
 
 
 def hermes_profile(app: Path | None, agent: Path | None) -> Profile:
     from hermes_bwrap.profile.targets import load_target
 
-    profile = load_target(HERMES.name)
+    return _with_paths(load_target(HERMES.name), app, agent)
+
+
+def _with_paths(profile: Profile, app: Path | None, agent: Path | None) -> Profile:
     if app:
         profile = replace(profile, app=replace(profile.app, path=_absolute(app)))
     if agent:
@@ -75,9 +100,14 @@ def _as_link(url: str | None) -> tuple[str, ...]:
     return (url,) if url else ()
 
 
-def _launch(profile: Profile, screenshot: Path | None, arguments: tuple[str, ...]) -> None:
+def _launch(
+    profile: Profile,
+    screenshot: Path | None,
+    arguments: tuple[str, ...],
+    on_app_started: Callable[[], None] = lambda: None,
+) -> None:
     from hermes_bwrap.launch.session import launch
 
-    launch(profile, say, screenshot, arguments)
+    launch(profile, say, screenshot, arguments, on_app_started)
     if screenshot:
         say(f"Saved {screenshot}.")

@@ -2,25 +2,38 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import socket
 import subprocess
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from hermes_bwrap.desktop import children, counter, urls
 from hermes_bwrap.desktop.allowance import Allowance
+from hermes_bwrap.desktop.notifications import notify
 from hermes_bwrap.desktop.prompts import Prompts
 
 # Both are below the limits of Prompts, so that links alone cannot crowd out the questions about hosts.
 MOST_OPEN = 2
 MOST_PER_MINUTE = 6
+CALLBACK_MINUTES = 5
 SHOWN_OF_HOST = 40
 SHOWN_OF_URL = 200
 
 
 class Links:
-    def __init__(self, asker: str, prompts: Prompts, say: Callable[[str], None]) -> None:
+    """`open_callback` is called before a link that names a callback is opened. It raises OSError if it cannot."""
+
+    def __init__(
+        self,
+        asker: str,
+        prompts: Prompts,
+        say: Callable[[str], None],
+        open_callback: Callable[[urls.Callback], None] = lambda _: None,
+    ) -> None:
+        self._open_callback = open_callback
         self._asker = asker
         self._prompts = prompts
         self._say = say
@@ -47,10 +60,21 @@ class Links:
             return
         choice = await self._ask(link) if len(self._open) < MOST_OPEN else None
         if choice == "open":
+            if link.callback:
+                self._expect(link.callback)
             self._openers.add(task := asyncio.create_task(self._hand_over(link)))
             task.add_done_callback(self._openers.remove)
         elif choice is None:
             self._say(f"Nobody confirmed this link from {self._asker}, so it was not opened: {link.url}")
+
+    def _expect(self, callback: urls.Callback) -> None:
+        try:
+            self._open_callback(callback)
+        except OSError as error:
+            news = f"Port {callback.port} cannot be opened for this login: {os.strerror(error.errno or 0)}. "
+            news += "If the login does not finish, close the program that has that port and try again."
+            self._say(news)
+            threading.Thread(target=notify, args=(f"A link from {self._asker}", news), daemon=True).start()
 
     async def _ask(self, link: urls.Link) -> str | None:
         self._open.add(link)
@@ -85,6 +109,9 @@ def question(link: urls.Link, asker: str) -> tuple[str, str]:
     else:
         summary = f"Write a mail to {len(places)} recipients?" if places else "Write a mail?"
     lines = ["This address is on your own computer or network."] if link.is_local else []
+    if link.callback:
+        reach = f"port {link.callback.port} of this computer leads into the sandbox for {CALLBACK_MINUTES} minutes"
+        lines.append(f"This is a login: if you open it, {reach}.")
     lines += places if len(places) > 1 else []
     url = link.url if len(link.url) <= SHOWN_OF_URL else f"{link.url[:SHOWN_OF_URL]}… ({len(link.url)} characters)"
     return summary, "\n".join([*lines, f"A link from {asker}:", url])

@@ -4,7 +4,8 @@ import ipaddress
 import re
 import unicodedata
 from dataclasses import dataclass
-from urllib.parse import quote, unquote
+from typing import NamedTuple
+from urllib.parse import parse_qsl, quote, unquote
 
 MAX_BYTES = 8192
 MAX_RECIPIENTS = 5
@@ -15,6 +16,8 @@ _AUTHORITY = re.compile(r"(?P<host>\[[0-9A-Fa-f:.]+\]|[^:\[\]]+)(?::(?P<port>[0-
 _NAME = re.compile(r"(?:[a-z0-9_][a-z0-9_-]*\.)*(?P<last>[a-z0-9_][a-z0-9_-]*)\.?")
 _NUMBER = re.compile(r"[0-9]+|0x[0-9a-f]*")  # a browser takes a name that ends in one for an IPv4 address
 _RECIPIENT = re.compile(r"(?P<user>[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63})@(?P<host>[^@\[]+)")
+_CALLBACK_NAME = re.compile("redirect|callback", re.IGNORECASE)
+_CALLBACK = re.compile(r"http://(?P<host>127\.0\.0\.1|localhost|\[::1\]):(?P<port>[0-9]{4,5})(?:[/?#]|\Z)", re.I | re.A)
 # What a URL may hold, less ' and $: the programs that pass it on to the browser include shell scripts.
 _KEPT = "%/?#[]@!&()*+,;=:"
 
@@ -23,11 +26,19 @@ class Refused(ValueError):
     """Its text holds nothing of the link."""
 
 
+class Callback(NamedTuple):
+    """Where on the loopback a login sends the browser back to."""
+
+    address: str
+    port: int
+
+
 @dataclass(frozen=True)
 class Link:
     url: str  # printable ASCII that starts with its scheme
     destinations: tuple[str, ...]  # the host, or the recipients
     is_local: bool = False
+    callback: Callback | None = None
 
     @property
     def is_mail(self) -> bool:
@@ -49,7 +60,16 @@ def check(untrusted_bytes: bytes) -> Link:
         raise Refused("its host or port is not valid")
     host = _host(authority["host"])
     place = f"{host}:{int(authority['port'])}" if authority["port"] else host
-    return Link(f"{parts['scheme'].lower()}://{place}{quote(parts['rest'], _KEPT)}", (place,), _is_local(host))
+    url = f"{parts['scheme'].lower()}://{place}{quote(parts['rest'], _KEPT)}"
+    return Link(url, (place,), _is_local(host), _callback(url))
+
+
+def _callback(url: str) -> Callback | None:
+    """Only a port that a sandbox could listen on."""
+    for name, value in parse_qsl(url.partition("#")[0].partition("?")[2]):
+        if _CALLBACK_NAME.match(name) and (found := _CALLBACK.match(value)) and 1024 <= int(found["port"]) <= 65535:
+            return Callback("::1" if found["host"] == "[::1]" else "127.0.0.1", int(found["port"]))
+    return None
 
 
 def _visible(untrusted_text: str) -> str:

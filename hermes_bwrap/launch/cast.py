@@ -117,11 +117,16 @@ def find_agent(profile: Profile, say: Callable[[str], None], search: Search | No
         return own
     from hermes_bwrap.agent.default import default_agent
 
-    if installed := search.installed_agent:
-        say(f"The dashboard of {installed.program} is not built (`hermes dashboard` does it): using the default agent.")
-    else:
-        say("No Hermes agent is installed: using the default one from PyPI.")
+    say(replacement_notice(search) or "No Hermes agent is installed: using the default one from PyPI.")
     return default_agent(say)
+
+
+def replacement_notice(search: Search) -> str | None:
+    """Return what to say if the default agent takes the place of one that is installed."""
+    agent = search.profile.agent
+    if not agent or agent.mode != "sandbox" or search.own_agent() or not (installed := search.installed_agent):
+        return None
+    return f"The dashboard of {installed.program} is not built (`hermes dashboard` does it): using the default agent."
 
 
 def _browser(profile: Profile) -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from hermes_bwrap.agent import client
+from hermes_bwrap.agent import client, installation
 from hermes_bwrap.desktop import changes, menu, templates
 from hermes_bwrap.desktop.label import Label, read_label
 from hermes_bwrap.display.pictures import padlock
@@ -16,6 +16,8 @@ from hermes_bwrap.display.window import Identity
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.cast import app_path, find_app
 from hermes_bwrap.launch.modes import check
+from hermes_bwrap.permissions.availability import available
+from hermes_bwrap.profile.apps import find_package
 from hermes_bwrap.profile.builtin import COMMAND, HERMES
 from hermes_bwrap.profile.editing import Set, edit_profile
 from hermes_bwrap.profile.model import FORMAT_VERSION, Profile
@@ -24,7 +26,9 @@ from hermes_bwrap.profile.targets import is_app_path, is_name, is_profile, load_
 SCHEMES = {HERMES.name: "hermes"}  # no app's own claim is honoured: it could ask for https
 
 
-def install(target: str, name: str | None, say: Callable[[str], None]) -> None:
+def install(
+    target: str, name: str | None, say: Callable[[str], None], *, app: Path | None = None, agent: Path | None = None
+) -> None:
     profile = load_target(target)
     new_path = None
     if is_app_path(target):
@@ -35,19 +39,48 @@ def install(target: str, name: str | None, say: Callable[[str], None]) -> None:
         raise LaunchError(
             f"--name is for an app's path, and {target} is a profile already.", "Leave it out, or give the app's path."
         )
+    if app and new_path:
+        raise LaunchError(f"--app is for a profile, and {target} is an app already.", "Leave one of them out.")
+    profile, saved = _with_paths(profile, app, agent)
     check(profile)
+    for grant in available(profile)[1]:
+        say(grant.notice)
     item = item_of(profile.name)
     files = _files(profile, item, say)
     if new_path and not os.path.lexists(profile_file(profile.name)):
         files = {profile_file(profile.name): first_text(new_path).encode(), **files}
     with changes.applied(files) as written:
         moved = new_path and edit_profile(profile, [Set("app.path", str(new_path))], check)
+        is_saved = bool(saved) and edit_profile(profile, saved, check)
     item.announce()
     for file in written:
         say(f"Wrote {file}")
+    for edit in saved if is_saved else ():
+        say(f"Set {edit.key} to {edit.value}")
     if moved:
         say(f"{profile.name} now runs {new_path}, with the home and the grants that it had.")
     say(f"{profile.name} is {'in the menu' if written or moved else 'already installed'}.")
+
+
+def _with_paths(profile: Profile, app: Path | None, agent: Path | None) -> tuple[Profile, list[Set]]:
+    """Return the profile with that app and agent, and the edits that save them. A wrong path is refused."""
+    if agent and not (profile.agent and profile.agent.mode == "sandbox"):
+        raise LaunchError(f"{profile.name} starts no agent in a sandbox.", "Leave --agent out.")
+    edits = []
+    if app:
+        find_package(app := _to_save(app))
+        profile = replace(profile, app=replace(profile.app, path=app))
+        edits.append(Set("app.path", str(app)))
+    if agent and profile.agent:
+        installation.examine(agent := _to_save(agent))
+        profile = replace(profile, agent=replace(profile.agent, path=agent))
+        edits.append(Set("agent.path", str(agent)))
+    return profile, edits
+
+
+def _to_save(path: Path) -> Path:
+    first_text(path := Path(os.path.abspath(os.path.expanduser(path))))  # refuses one that no profile can hold
+    return path
 
 
 def item_of(name: str) -> menu.Item:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import shutil
 import signal
 import stat
@@ -18,8 +17,8 @@ from hermes_bwrap.launch import folders, hostile_home
 from hermes_bwrap.launch.cast import Search
 from hermes_bwrap.launch.hostile_home import Place
 from hermes_bwrap.profile import places
-from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.profile.targets import command_for
 from hermes_bwrap.records import Record
 from hermes_bwrap.sandbox.plan import HOME
 
@@ -49,11 +48,11 @@ def mention(profile: Profile) -> str | None:
     """What a first launch says when there is something to import."""
     if not _has_home(profile) or os.path.lexists(_home(profile) / _INSIDE) or not (source := belongings.find_home()):
         return None
-    target = "" if profile.name == HERMES.name else f" {shlex.quote(profile.target or profile.name)}"
+    command = command_for("import", profile)
     # This launch gives the agent an empty database and default settings, which a plain import would keep.
     return (
         f"The agent starts without the settings, keys and chats in {source}: "
-        f"to copy them, close it and run `hermes-bwrap import{target} --overwrite`, which replaces any chats made here."
+        f"to copy them, close it and run `{command} --overwrite`, which replaces any chats made here."
     )
 
 

@@ -7,7 +7,7 @@ from hermes_bwrap.display.host.settings import Settings
 from hermes_bwrap.launch.cast import Cast
 from hermes_bwrap.launch.command import command_plan
 from hermes_bwrap.launch.layout import Layout
-from hermes_bwrap.permissions import commands, network
+from hermes_bwrap.permissions import browser, commands, hint, network
 from hermes_bwrap.permissions.base import Holder
 from hermes_bwrap.permissions.catalogue import granted
 from hermes_bwrap.profile.apps import Package
@@ -32,7 +32,8 @@ def app_plan(holder: Holder, cast: Cast, layout: Layout, settings: Settings) -> 
 
 def agent_plan(holder: Holder, agent: Installation, dashboard: bool, layout: Layout) -> Plan:
     contents = base.habitat(layout.name, layout.agent_home) + server.piece(agent) + granted(holder)
-    plan = Plan("the agent", server.command(agent, dashboard, network.PROXY_VARIABLES), contents, guest=True)
+    pinned = (*network.PROXY_VARIABLES, *(browser.VARIABLES if holder.settings.browser else ()))
+    plan = Plan("the agent", server.command(agent, dashboard, pinned), contents + hint.piece(holder), guest=True)
     needed = (str(agent.program), *(["node"] if dashboard else []))
     return commands.restricted(plan, (holder.profile.agent or Agent()).commands, needed)
 

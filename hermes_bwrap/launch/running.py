@@ -60,6 +60,10 @@ class _Session:
     async def _await_agent(self, starting: Awaitable[None]) -> None:
         await starting
         self._agent_ready.set()
+        if not self._opening.request.picture_file:
+            from hermes_bwrap.launch import local_models
+
+            await local_models.offer(self._stage)
 
     def _take_click(self, arguments: list[str], startup_id: str) -> str:
         if self._supervisor.is_ending:

@@ -12,7 +12,7 @@ from pathlib import Path
 from hermes_bwrap.display.host.address import desktop_address
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import modes, second_click
-from hermes_bwrap.launch.cast import Search, find_cast
+from hermes_bwrap.launch.cast import Search, find_cast, replacement_notice
 from hermes_bwrap.launch.early_signals import EarlySignals, Stopped
 from hermes_bwrap.launch.folders import InUseError
 from hermes_bwrap.launch.opening import Opening, Request, desktop_settings
@@ -24,7 +24,11 @@ from hermes_bwrap.sandbox import programs
 
 
 def launch(
-    profile: Profile, say: Callable[[str], None], picture_file: Path | None = None, arguments: Sequence[str] = ()
+    profile: Profile,
+    say: Callable[[str], None],
+    picture_file: Path | None = None,
+    arguments: Sequence[str] = (),
+    on_app_started: Callable[[], None] = lambda: None,
 ) -> None:
     """Returns after a normal close, or at once if the profile is running. Call it on the main thread."""
     request = Request(say, picture_file, arguments, second_click.take_startup_id())
@@ -34,7 +38,7 @@ def launch(
 
     try:
         if not handed_over():
-            _launch(profile, request)
+            _launch(profile, request, on_app_started)
     except InUseError:
         if not handed_over():  # a double click starts two launches at once
             raise
@@ -43,7 +47,7 @@ def launch(
     say_ready()
 
 
-def _launch(profile: Profile, request: Request) -> None:
+def _launch(profile: Profile, request: Request, on_app_started: Callable[[], None]) -> None:
     picture_file, say = request.picture_file, request.say
     tell = functools.partial(announce, profile.name, say=say)
     profile, left_out = available(profile)
@@ -59,6 +63,8 @@ def _launch(profile: Profile, request: Request) -> None:
     search = Search(profile)
     cast = find_cast(profile, say, search)
     mode = modes.prepare(profile, cast.dashboard, say, search)
+    if notice := replacement_notice(search):
+        announce(profile.name, notice, say=lambda _: None)  # the terminal has it already
     for grant in left_out:
         tell(grant.notice)
     profile = with_exchange_made(profile, tell)
@@ -68,6 +74,7 @@ def _launch(profile: Profile, request: Request) -> None:
         with signals.interrupting():
             opening = Opening(profile, request, stack.enter_context(contextlib.ExitStack()), mode)
             opening.start_app(cast, address, settings)
+        on_app_started()
         from hermes_bwrap.launch import running
 
         pictured = running.run(opening, address, settings, signals.heed)

@@ -20,7 +20,7 @@ from hermes_bwrap.launch.later import Later
 from hermes_bwrap.launch.layout import Layout
 from hermes_bwrap.launch.logs import TIME_FORMAT, Log
 from hermes_bwrap.launch.part import SOCKET_POLL_SECONDS, Part
-from hermes_bwrap.permissions.base import Holder, Host, refuse_ports
+from hermes_bwrap.permissions.base import Enclosure, Holder, Host, refuse_ports
 from hermes_bwrap.permissions.catalogue import PERMISSIONS
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.sandbox import sockets
@@ -58,8 +58,17 @@ class Stage:
         self.kept_files = KeptFiles(self.layout.sockets, stack)
         self._closed_ports: dict[str, dict[int, LaunchError]] = {}  # by role
         left_out = refuse_ports if needs_every_port else self._note_closed_ports
+        self.sandboxes: dict[str, Enclosure] = {}  # by role
         self.host = Host(
-            stack, say, lambda name: self.log(name).note, end, prompts or Prompts(), [], self._later, left_out
+            stack,
+            say,
+            lambda name: self.log(name).note,
+            end,
+            prompts or Prompts(),
+            [],
+            self._later,
+            left_out,
+            self.sandboxes,
         )
         self.orders: dict[str, Callable[..., object]] = {
             "reload": self._reload,
@@ -70,7 +79,6 @@ class Stage:
         }
         self._started = time.strftime(TIME_FORMAT)
         self._logs: dict[str, Log] = {}
-        self._sandboxes: dict[str, Sandbox] = {}
         if os.geteuid() == 0:
             say(ROOT_WARNING)
         usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -144,7 +152,7 @@ class Stage:
             else:
                 permission.attend(holder, self.host, sandbox)
         sandbox.start(secrets, terminal=terminal, arguments=arguments)
-        self._sandboxes[holder.role] = sandbox
+        self.sandboxes[holder.role] = sandbox
 
     def begin_now(
         self,
@@ -164,7 +172,7 @@ class Stage:
         for permission in PERMISSIONS:
             permission.attend(holder, self.host, sandbox)
         sandbox.start(secrets, terminal=terminal, arguments=arguments)
-        self._sandboxes[holder.role] = sandbox
+        self.sandboxes[holder.role] = sandbox
         return True
 
     def _describe(self) -> object:
@@ -189,10 +197,10 @@ class Stage:
                 every.callback(reload, profile)
         return True
 
-    def _open_shell(self, terminal: int, report: int, role: str) -> bool:
-        if sandbox := self._sandboxes.get(role):
+    def _open_shell(self, terminal: int, report: int, /, role: str) -> bool:
+        if isinstance(sandbox := self.sandboxes.get(role), Sandbox):
             sandbox.open_shell(terminal, report)
-        return sandbox is not None
+        return isinstance(sandbox, Sandbox)
 
 
 def announce(profile_name: str, message: str, say: Callable[[str], None]) -> None:

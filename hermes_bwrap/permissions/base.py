@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -46,6 +46,7 @@ class Host(Record):
     later: Callable[[Callable[[], object]], None]  # has work done on the event loop, once there is one
     # Is given the ports that could not be opened, after each attempt. By default that is an error.
     ports_left_out: Callable[[Role, dict[int, LaunchError]], None] = refuse_ports
+    sandboxes: Mapping[str, "Enclosure"] = {}  # by role, those whose programs have been started
 
     def serve_later(
         self, path: Path, serving: Callable[[socket.socket], contextlib.AbstractContextManager[object]]

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from hermes_bwrap.permissions import (
+    browser,
+    debug,
     exchange,
     files,
     limits,
@@ -24,6 +26,8 @@ PERMISSIONS = (
     notifications.PERMISSION,
     speakers.PERMISSION,
     microphone.PERMISSION,
+    browser.PERMISSION,
+    debug.PERMISSION,
     limits.PERMISSION,
 )
 _NOWHERE = Path("/nonexistent")

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions import files
+from hermes_bwrap.permissions import browser, files
 from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.base import Holder
 from hermes_bwrap.permissions.catalogue import unlaunched
@@ -17,6 +17,8 @@ DEFAULT_PORT = 443
 
 def caveats(profile: Profile, role: Role, edits: Sequence[Edit]) -> Iterator[str]:
     for edit in edits:
+        if edit.key.endswith(".browser") and edit.value and not browser.find_program():
+            yield "No Chromium was found. Unless Hermes has one among its own tools, install Chromium or Chrome."
         if edit.key.endswith("network.allow"):
             yield from _of_host(unlaunched(profile, role), edit)
     with contextlib.suppress(LaunchError):  # another grant has gone bad, which the next launch will say

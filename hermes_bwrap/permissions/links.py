@@ -22,8 +22,10 @@ def piece(holder: Holder) -> Piece:
 def provide(holder: Holder, host: Host) -> None:
     def server() -> service.Serve:
         from hermes_bwrap.desktop.links import Links
+        from hermes_bwrap.permissions.callbacks import Callbacks
 
-        return Links(f"the {holder.role} of {holder.profile.name}", host.prompts, host.say).serve
+        asker = f"the {holder.role} of {holder.profile.name}"
+        return Links(asker, host.prompts, host.say, Callbacks(holder, host).open).serve
 
     if holder.profile.permissions.links != "off":
         service.provide(holder, host, _NAME, server)

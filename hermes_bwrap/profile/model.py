@@ -11,6 +11,7 @@ from hermes_bwrap.records import Field, Record
 FORMAT_VERSION = 1
 
 Role = Literal["app", "agent"]
+SWITCHES = ("browser", "debug")  # the permissions that are one key of [app] or [agent]
 
 
 def key(check: Callable[[object], object], default: object) -> Any:
@@ -46,6 +47,8 @@ class App(Record):
     exchange: Path | bool = key(values.path_or_switch, True)
     files: Files = table(Files, Files())
     network: Network = table(Network, Network())
+    browser: bool = key(values.switch, False)
+    debug: bool = key(values.switch, False)
 
 
 class Container(Record):
@@ -68,6 +71,8 @@ class Agent(Record):
     commands: Commands = table(Commands, Commands())
     container: Container = table(Container, Container())
     attach: Attach = table(Attach, Attach())
+    browser: bool = key(values.switch, False)
+    debug: bool = key(values.switch, False)
 
 
 class Window(Record):

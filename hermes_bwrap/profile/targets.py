@@ -7,7 +7,7 @@ from pathlib import Path
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile import places
-from hermes_bwrap.profile.builtin import BUILT_IN
+from hermes_bwrap.profile.builtin import BUILT_IN, HERMES
 from hermes_bwrap.profile.model import App, Profile
 from hermes_bwrap.profile.reading import read_profile
 from hermes_bwrap.records import replace
@@ -62,6 +62,14 @@ def name_of(real_path: Path) -> str:
     """The hash keeps a download from inheriting the home and the grants of another app with the same name."""
     base = re.sub(r"[^A-Za-z0-9_.+-]+", "-", real_path.name.removesuffix(".toml")).strip(".+-")[:40] or "app"
     return f"{base}-{sha256(os.fsencode(real_path)).hex()[:12]}"
+
+
+def command_for(verb: str, profile: Profile) -> str:
+    """Return the start of a command line that means this profile."""
+    import shlex
+
+    target = "" if profile.name == HERMES.name else f" {shlex.quote(profile.target or profile.name)}"
+    return f"{places.PRODUCT} {verb}{target}"
 
 
 def profile_file(name: str) -> Path:

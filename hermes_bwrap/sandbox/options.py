@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hermes_bwrap.sandbox import base, programs, seccomp
-from hermes_bwrap.sandbox.plan import Hidden, Link, Mount, Plan, ReadOnly, Scratch, Text, Writable
+from hermes_bwrap.sandbox.plan import NAMESPACES, TRACING, Hidden, Link, Mount, Plan, ReadOnly, Scratch, Text, Writable
 
 # The guest's folder is a package on the host and a plain folder inside, so it is started by import.
 _START_GUEST = "import sys; sys.path.append('/sandbox'); import guest.main; guest.main.main()"
@@ -21,9 +21,10 @@ def arguments(
     plan: Plan, descriptor_for: Callable[[bytes], Descriptor], compiled_filter: bytes | None = None
 ) -> list[str]:
     """bwrap's options. `descriptor_for` gives the number under which bwrap can read some bytes."""
+    may_nest = plan.nested_namespaces or NAMESPACES in plan.contents.system_calls
     words = ["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup"]
     words += [] if plan.host_ipc else ["--unshare-ipc"]
-    words += [] if plan.nested_namespaces else ["--disable-userns"]
+    words += [] if may_nest else ["--disable-userns"]
     # As process 1 the program cannot be signalled from inside, and the kernel ends the rest when it ends.
     words += ["--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL", "--clearenv"]
     words += ["--uid", str(base.USER_ID), "--gid", str(base.USER_ID), "--hostname", base.HOSTNAME]
@@ -38,7 +39,7 @@ def arguments(
     for variable in plan.contents.variables:
         words += ["--setenv", variable.name, variable.value]
     if compiled_filter is None:
-        compiled_filter = seccomp.program(nested_namespaces=plan.nested_namespaces)
+        compiled_filter = seccomp.program(nested_namespaces=may_nest, tracing=TRACING in plan.contents.system_calls)
     return [*words, "--seccomp", str(descriptor_for(compiled_filter))]
 
 

@@ -9,6 +9,7 @@ from hermes_bwrap.records import Record, replace
 HOME = "/sandbox/home"
 RUNTIME = "/sandbox/run"
 SOCKETS = "/sandbox/sockets"
+NAMESPACES, TRACING = "namespaces", "tracing"  # the groups of system calls that a permission can give
 
 
 class Mount(Record):
@@ -77,6 +78,7 @@ class Piece(Record):
     companions: tuple[tuple[str, ...], ...] = ()  # commands that the guest starts first and does not watch
     directories: tuple[str, ...] = ()  # the last is the working directory
     executables: tuple[str, ...] = ()  # if there are any, no other file can be run
+    system_calls: tuple[str, ...] = ()  # groups that the filter lets through
     preparations: tuple[tuple[str, ...], ...] = ()  # a module of the guest, and arguments for its `prepare`
 
     def __add__(self, other: "Piece") -> "Piece":

@@ -33,6 +33,8 @@ _REFUSED = (
     *("setns", "mount", "umount2", "pivot_root", "open_by_handle_at"),
     *("kexec_load", "kexec_file_load", "init_module", "finit_module", "delete_module"),
 )
+# With personality, gdb and ThreadSanitizer turn the randomising of addresses off.
+_TRACING = ("ptrace", "process_vm_readv", "process_vm_writev", "personality")
 # ENOSYS makes libraries fall back on an older call. clone3 keeps its flags where a filter cannot read them.
 _ABSENT = (
     *("clone3", "io_uring_setup", "io_uring_enter", "io_uring_register"),
@@ -50,8 +52,9 @@ def _int_is(argument: int, value: int) -> tuple[int, str, int, int]:
     return argument, "MASKED_EQ", LOW_32_BITS, int(value)
 
 
-def rules(*, nested_namespaces: bool) -> list[Rule]:
-    found = [Rule(call, errno.EPERM) for call in _REFUSED] + [Rule(call, errno.ENOSYS) for call in _ABSENT]
+def rules(*, nested_namespaces: bool, tracing: bool = False) -> list[Rule]:
+    found = [Rule(call, errno.EPERM) for call in _REFUSED if not (tracing and call in _TRACING)]
+    found += [Rule(call, errno.ENOSYS) for call in _ABSENT]
     found += [Rule("ioctl", errno.EPERM, (_int_is(1, request),)) for request in (TIOCSTI, TIOCLINUX)]
     for call in ("socket", "socketpair"):
         others = [(0, "EQ", n, 0) for n in range(max(_FAMILIES)) if n not in _FAMILIES]
@@ -64,9 +67,9 @@ def rules(*, nested_namespaces: bool) -> list[Rule]:
     return found
 
 
-def program(*, nested_namespaces: bool) -> bytes:
+def program(*, nested_namespaces: bool, tracing: bool = False) -> bytes:
     """The compiled filter. It is cached, since importing libseccomp's binding takes longer than starting bwrap."""
-    wanted = rules(nested_namespaces=nested_namespaces)
+    wanted = rules(nested_namespaces=nested_namespaces, tracing=tracing)
     key = repr((os.uname().machine, wanted)).encode()
     file = places.cache() / f"seccomp-{sha256(key).hex()[:16]}"
     with contextlib.suppress(OSError):

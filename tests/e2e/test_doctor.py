@@ -107,7 +107,7 @@ def test_missing_programs_with_this_systems_packages(user, release, xkbcomp, pac
     user.profile("hermes", f"app.path = '{TRUE}'\nagent.mode = 'container'\npermissions.speakers = true")
     found = doctor(user, within=mounting(*posing_as(user, release)), PATH="/absent", WAYLAND_DISPLAY="wayland-0")
     assert found.named("fail") == {"bwrap", "weston", "xkbcomp", "display", "agent"}
-    assert found.named("skip") == {"namespaces", "nested namespaces", "libraries"}
+    assert found.named("skip") == {"namespaces", "nested namespaces", "libraries", "versions"}
     found.has("xkbcomp", "fail", xkbcomp)
     found.has("sound", "note", pacat)
     found.has("display", "fail", "without Xwayland", "not installed")

@@ -138,17 +138,25 @@ def test_each_grant_is_told_with_its_line(home, line_end):
     assert "~/site" not in app and "sound" not in agent and "--lang" not in agent
 
 
+@pytest.mark.parametrize(("key", "words"), [("browser", "run a browser"), ("debug", "debug: trace")])
+@pytest.mark.parametrize("role", ["app", "agent"])
+def test_a_switch_is_told_of_its_sandbox_alone(home, role, key, words):
+    app, _, agent = said(home, f"{role}.{key} = true").partition("The agent can:")
+    told, other = (app, agent) if role == "app" else (agent, app)
+    assert source(told, words) == f"1 {role}.{key}" and words not in other
+
+
 def test_a_new_key_cannot_go_unexplained():
     keys = set(known_keys())
     values = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
     told = {source.split()[1] for source in [*OF_THE_APP.values(), *OF_THE_AGENT.values()]}
-    no_permission_or_tested_below = r"window\..*|(app|agent)\.path|agent\.(mode|container\..*|attach\..*)"
-    assert {key for key in values - told if not re.fullmatch(no_permission_or_tested_below, key)} == set()
+    no_permission_or_tested_apart = r"window\..*|\w+\.(path|browser|debug)|agent\.(mode|container\..*|attach\..*)"
+    assert {key for key in values - told if not re.fullmatch(no_permission_or_tested_apart, key)} == set()
 
 
 def test_the_default_profile_fits_a_screen_and_names_every_provider(home):
     text = "\n".join(explain(load_target("hermes"))).replace(str(home), "~")
-    assert len(text.splitlines()) <= 36 and max(map(len, text.splitlines())) <= 120
+    assert len(text.splitlines()) <= 40 and max(map(len, text.splitlines())) <= 120
     assert set(PROVIDER_HOSTS) <= set(text.split())
     assert source(text, "not ask you") == "app.network.ask, built-in profile"
     assert source(text, "ask you for") == "agent.network.ask, default"

@@ -69,7 +69,7 @@ def test_questions(user, probe, site, notifier):
     assert "403" in fetched(site.url("fourth"), answer=notifier.dismiss)
     assert "403" in fetched("https://site.test:1/", answer=notifier.dismiss)  # an answer is for one port
     log = change(user, "logs", "probe", "--network")
-    assert log.count(f"app allowed site.test {site.port}: the user allowed it once") == 4
+    assert f"app allowed site.test {site.port}: the user allowed it once (4 times since " in log
     assert f"app refused other.test {site.port}: no rule allows it, and the user denied it" in log
 
     begin_fetching(app, "https://site.test:2/")
@@ -142,7 +142,7 @@ def test_the_real_agent(user, probe, site, notifier):
 
     assert app.ask("agent.status(agent.token)") == 200
     assert app.ask("agent.turn('hello')")[-1]["payload"]["text"] == "Hello."
-    hosts = ("pypi.org", "pypi.org", "files.pythonhosted.org", *ERRAND_HOSTS)
+    hosts = ("pypi.org", "files.pythonhosted.org", *ERRAND_HOSTS)
     assert in_agent(app, "curl -sS " + " ".join(f"https://{host}/" for host in hosts))[1].count("403") == len(hosts)
     notifier.press("Always")
     until(lambda: "@pypi" in file.read_text(), "the saved answer")

@@ -41,7 +41,7 @@ def test_the_table_of_an_app_with_no_profile(user, probe):
     *rows, _, summary = done.output.splitlines()
     assert done.status == 0
     assert re.search(r"^pass +app\.files\.home +It cannot read a file in your home", done.output, re.M)
-    assert summary == f"{sum(row.startswith('pass') for row in rows)} passed, 0 failed, 7 granted, 2 skipped."
+    assert summary == f"{sum(row.startswith('pass') for row in rows)} passed, 0 failed, 7 granted, 3 skipped."
     assert sum(row.startswith("pass") and " app." in row for row in rows) >= 40
 
 

@@ -19,13 +19,13 @@ from hermes_bwrap.launch.modes.base import Mode
 from hermes_bwrap.launch.stage import Stage
 from hermes_bwrap.launch.supervisor import Supervisor
 from hermes_bwrap.network.server import Server
-from hermes_bwrap.permissions import exchange, files, network
+from hermes_bwrap.permissions import exchange, files, hint, network
 from hermes_bwrap.permissions.base import Holder
 from hermes_bwrap.permissions.catalogue import unlaunched
 from hermes_bwrap.permissions.files.paths import shown
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile import places
-from hermes_bwrap.profile.model import Agent, Profile
+from hermes_bwrap.profile.model import SWITCHES, Agent, Profile
 from hermes_bwrap.sandbox import base, sockets
 from hermes_bwrap.sandbox.guest import contained
 from hermes_bwrap.sandbox.plan import Hidden, Piece, Plan, ReadOnly, in_place
@@ -89,6 +89,7 @@ class _ContainedAgent:
             secrets={server.TOKEN_VARIABLE: stage.token},
             bridges=[(bridge.port, bridge.socket) for bridge in self.plan.contents.bridges],
         )
+        stage.sandboxes["agent"] = self
         self.serve(stage.listen("agent-check"), server.PORT, patient=True)
         await token.check_enforced(lambda: sockets.connect(stage.layout.sockets / "agent-check"), stage.token)
         self.serve(for_app, server.PORT, patient=True)
@@ -156,6 +157,7 @@ def _refuse_settings(profile: Profile) -> None:
         "agent.files.write": is_opaque and agent.files.write,
         "agent.commands.allow": agent.commands.allow is not None,
         "agent.commands.deny": agent.commands.deny,
+        **{f"agent.{name}": getattr(agent, name) for name in SWITCHES},
         **{f"agent.attach.{key}": value is not None for key, value in vars(agent.attach).items()},
         **{f"limits.{key}": value is not None for key, value in vars(profile.limits).items()},
     }
@@ -185,6 +187,7 @@ def _files(holder: Holder) -> Piece:
 
 def plan_for(holder: Holder, home: Path, line_folder: Path) -> Plan:
     contents = base.inhabitant(holder.profile.name, home) + image.PIECE + network.PERMISSION.piece(holder)
+    contents += hint.piece(holder)
     contents += Piece(variables=tuple(each for each in base.language_and_time().variables if each.name == "TZ"))
     mounts = [ReadOnly(container_line.INNER_FOLDER, "the line to the launcher", line_folder)]
     # The variables name the host's list, which may hold an authority that the administrator added.

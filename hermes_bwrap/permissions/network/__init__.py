@@ -19,10 +19,10 @@ __all__ = ["PERMISSION", "PROXY_VARIABLES"]
 
 
 def provide(holder: Holder, host: Host) -> None:
-    def serving(listener: socket.socket) -> AbstractContextManager[object]:
+    def serving(name: str, listener: socket.socket) -> AbstractContextManager[object]:
         from hermes_bwrap.permissions.network import egress
 
-        return egress.proxy_for(holder, host, listener)
+        return egress.proxy_for(holder, host, listener, is_quiet=name == plan.QUIET_PROXY_SOCKET)
 
     def reload(profile: Profile) -> None:
         nonlocal holder
@@ -33,7 +33,8 @@ def provide(holder: Holder, host: Host) -> None:
     if plan.has_proxy(holder):
         _check_upstreams()
         host.reloads.append(reload)
-        host.serve_later(plan.folder(holder) / plan.PROXY_SOCKET, serving)
+        for name in plan.proxy_ports(holder):
+            host.serve_later(plan.folder(holder) / name, functools.partial(serving, name))
 
 
 def _check_upstreams() -> None:

@@ -15,7 +15,7 @@ from hermes_bwrap.profile.hosts import HostRule, parse_rules
 
 # A desktop cuts a long text short, and it is the end of a name that says whose it is.
 _LONGEST_HOST = 100
-_ERRANDS = {"agent": ERRAND_HOSTS, "app": CHROMIUM_ERRAND_HOSTS}
+_ERRANDS = {"agent": (*ERRAND_HOSTS, *CHROMIUM_ERRAND_HOSTS), "app": CHROMIUM_ERRAND_HOSTS}
 
 
 class Asker:
@@ -72,7 +72,7 @@ class Asker:
         choices = {"once": "Allow once", **({"always": "Always"} if profile.file else {}), "deny": "Deny"}
         body = f"The {self.holder.role} wants to {wish}\nOnce lasts {ONCE_MINUTES} minutes."
         choice = await self._host.prompts.ask(f"Let {profile.name} use the network?", body, choices)
-        if choice == "always" and self._save(subject):
+        if choice == "always" and await asyncio.to_thread(self._save, subject):
             self._allow(rules)
             return Answer("the user allowed it")
         if choice in ("once", "always"):

@@ -15,8 +15,13 @@ _OWN_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
-# What Chromium fetches for itself as it starts: dictionaries, components, the time. Nobody is asked about them.
-CHROMIUM_ERRAND_HOSTS = ("redirector.gvt1.com", "update.googleapis.com", "clients2.google.com")
+# What Chromium fetches for itself: dictionaries, components, the time, hints for forms. Nobody is asked about them.
+CHROMIUM_ERRAND_HOSTS = (
+    *("redirector.gvt1.com", "edgedl.me.gvt1.com", "clients2.google.com", "clients2.googleusercontent.com"),
+    *("android.clients.google.com", "mtalk.google.com"),
+    *(f"{name}.googleapis.com" for name in ("update", "content-autofill", "optimizationguide-pa", "safebrowsing")),
+    *("clientservices.googleapis.com", "passwordsleakcheck-pa.googleapis.com"),
+)
 
 
 def for_programs(port: int) -> Piece:
@@ -30,6 +35,10 @@ def for_programs(port: int) -> Piece:
 
 def for_chromium(port: int) -> Piece:
     return Piece(arguments=(f"--proxy-server=http://127.0.0.1:{port}",))
+
+
+def for_background_work(port: int) -> Piece:
+    return Piece(variables=variables("for the agent's own checks", HERMES_BWRAP_QUIET_PROXY=f"http://127.0.0.1:{port}"))
 
 
 def authorities() -> Piece:

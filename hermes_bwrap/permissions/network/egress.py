@@ -4,6 +4,7 @@ import os
 import socket
 
 from hermes_bwrap.agent.providers import PROVIDER_HOSTS
+from hermes_bwrap.network.answers import Answer
 from hermes_bwrap.network.proxy import EgressProxy
 from hermes_bwrap.network.rules import Decision, Policy
 from hermes_bwrap.network.upstream import Upstreams
@@ -13,6 +14,8 @@ from hermes_bwrap.profile.hosts import HostRule
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.records import replace
 
+_UNREQUESTED = Answer("nobody is asked about the agent's own checks")
+
 
 def policy(holder: Holder) -> Policy:
     settings = holder.settings.network
@@ -20,7 +23,7 @@ def policy(holder: Holder) -> Policy:
     return Policy((*map(HostRule.parse, providers), *settings.allow), settings.deny)
 
 
-def proxy_for(holder: Holder, host: Host, listener: socket.socket) -> EgressProxy:
+def proxy_for(holder: Holder, host: Host, listener: socket.socket, *, is_quiet: bool = False) -> EgressProxy:
     upstreams, log = Upstreams.named_in(os.environ), host.log("network")
 
     def report(decision: Decision) -> None:
@@ -32,6 +35,7 @@ def proxy_for(holder: Holder, host: Host, listener: socket.socket) -> EgressProx
         proxy.change_policy(lambda _: policy(asker.holder))
 
     asker = Asker(holder, host, lambda rules: proxy.change_policy(lambda old: old.allowing(rules)))
-    proxy = EgressProxy(listener, policy(holder), report, f"{holder.role}.network", ask=asker.ask, upstreams=upstreams)
+    ask = (lambda _: _UNREQUESTED) if is_quiet else asker.ask
+    proxy = EgressProxy(listener, policy(holder), report, f"{holder.role}.network", ask=ask, upstreams=upstreams)
     host.reloads.append(reload)
     return proxy

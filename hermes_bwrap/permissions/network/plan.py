@@ -13,9 +13,12 @@ from hermes_bwrap.permissions.network import clients
 from hermes_bwrap.sandbox.plan import SOCKETS, Bridge, Piece, ReadOnly
 
 INNER_FOLDER = f"{SOCKETS}/network"
+PROXY_REASON = "the egress proxy"
 PROXY_SOCKET = "proxy"
+QUIET_PROXY_SOCKET = "quiet-proxy"  # the agent's second, with the same rules and no questions
 
 _USUAL_PROXY_PORT = 3128
+_USUAL_QUIET_PORT = 31280  # far from the ports that servers choose, and below those that the kernel does
 
 
 def folder(holder: Holder) -> Path:
@@ -44,8 +47,18 @@ def leading_out(holder: Holder) -> frozenset[int]:
 
 
 def proxy_port(holder: Holder) -> int:
+    return _free_port(holder, _USUAL_PROXY_PORT)
+
+
+def proxy_ports(holder: Holder) -> dict[str, int]:
+    """Return the port inside of each proxy, by the name of its socket."""
+    ports = {PROXY_SOCKET: proxy_port(holder)} if has_proxy(holder) else {}
+    return ports | ({QUIET_PROXY_SOCKET: _free_port(holder, _USUAL_QUIET_PORT)} if holder.role == "agent" else {})
+
+
+def _free_port(holder: Holder, usual: int) -> int:
     taken = leading_out(holder).union(holder.settings.network.publish)
-    return next(port for port in itertools.count(_USUAL_PROXY_PORT) if port not in taken)
+    return next(port for port in itertools.count(usual) if port not in taken)
 
 
 def check(holder: Holder) -> None:
@@ -78,7 +91,9 @@ def piece(holder: Holder) -> Piece:
 
 
 def _proxy(holder: Holder) -> Piece:
-    port = proxy_port(holder)
-    found = Piece(bridges=(Bridge(port, f"{INNER_FOLDER}/{PROXY_SOCKET}", "the egress proxy"),))
-    found += clients.for_programs(port) + clients.authorities()
-    return found + clients.for_chromium(port) if holder.role == "app" else found
+    ports = proxy_ports(holder)
+    found = Piece(bridges=tuple(Bridge(port, f"{INNER_FOLDER}/{name}", PROXY_REASON) for name, port in ports.items()))
+    found += clients.for_programs(ports[PROXY_SOCKET]) + clients.authorities()
+    if holder.role == "app":
+        return found + clients.for_chromium(ports[PROXY_SOCKET])
+    return found + clients.for_background_work(ports[QUIET_PROXY_SOCKET])

@@ -32,7 +32,7 @@ class Ports:
         self._holder = holder
         self._left_out = left_out
         self._sandbox = sandbox
-        self._proxy_port = plan.proxy_port(holder) if plan.has_proxy(holder) else None
+        self._proxy_ports = plan.proxy_ports(holder).values()
         self._bridged = set(plan.leading_out(holder))  # the guest never closes one: it just leads nowhere
         self._open: dict[tuple[int, _Opener], contextlib.ExitStack] = {}
 
@@ -71,7 +71,7 @@ class Ports:
         stack.enter_context(_leading_in(self._lead_out(port, stack), replace(self._holder, role="agent"), port))
 
     def _publish(self, port: int, stack: contextlib.ExitStack) -> None:
-        if port == self._proxy_port or port in self._bridged:
+        if port in self._proxy_ports or port in self._bridged:
             raise LaunchError(f"Port {port} in the {self._holder.role}'s sandbox still leads outwards.", _RESTART)
         try:
             listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
@@ -86,7 +86,8 @@ class Ports:
     def _lead_out(self, port: int, stack: contextlib.ExitStack) -> socket.socket:
         listener = stack.enter_context(_listening(plan.folder(self._holder) / str(port)))
         if port not in self._bridged:
-            if port == self._proxy_port or _is_taken_inside(self._sandbox, port):
+            # The guest does not report a port that it failed to open, so the kernel is asked first.
+            if port in self._proxy_ports or port in listening_ports(self._sandbox.pid):
                 raise LaunchError(f"Port {port} is in use in the {self._holder.role}'s sandbox.", _RESTART)
             self._sandbox.bridge(port, f"{plan.INNER_FOLDER}/{port}")
             self._bridged.add(port)
@@ -112,11 +113,10 @@ def _listening(path: Path) -> Iterator[socket.socket]:
             path.unlink(missing_ok=True)
 
 
-def _is_taken_inside(sandbox: Enclosure, port: int) -> bool:
-    """The guest does not report a port that it failed to open, so the kernel is asked first."""
+def listening_ports(pid: int | str | None) -> set[int]:
+    """Return the TCP ports that listen in the network of that process."""
+    ports = set()
     for table in ("tcp", "tcp6"):
-        with contextlib.suppress(OSError), open(f"/proc/{sandbox.pid}/net/{table}") as rows:
-            for _, local, _, state, *_ in map(str.split, rows):
-                if state == _TCP_LISTEN and local.endswith(f":{port:04X}"):
-                    return True
-    return False
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/net/{table}") as rows:
+            ports |= {int(local[-4:], 16) for _, local, _, state, *_ in map(str.split, rows) if state == _TCP_LISTEN}
+    return ports

@@ -14,6 +14,10 @@ _SERVICES = {
     "speakers": "play sound",
     "microphone": "record sound at any time",
 }
+SWITCHES = {
+    "browser": "run a browser with its own sandbox, and so make namespaces, which exposes more of the kernel",
+    "debug": "debug: trace its own processes and read their memory, and no others",
+}
 _PASTING = {
     "menu_paste": "read the clipboard after every right click",
     "middle_click_paste": "read your selection at every middle click, and replace it",
@@ -32,6 +36,9 @@ def statements(part: Part, sources: Sources) -> Iterator[Statement]:
     for name, words in _SERVICES.items():
         if service.inside(name) in targets:
             yield Statement(words, sources.of(f"permissions.{name}"))
+    for name, words in SWITCHES.items():
+        if getattr(part.holder.settings, name):
+            yield Statement(words, sources.of(f"{part.holder.role}.{name}"))
     if given.links == "off":
         yield Statement("open no link", sources.of("permissions.links"))
     yield from _limits(part, sources)

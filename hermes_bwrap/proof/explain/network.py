@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hermes_bwrap.agent.providers import PROVIDER_HOSTS
 from hermes_bwrap.network.rules import Destination, Policy, decide, may_ask
 from hermes_bwrap.permissions.network.egress import policy
-from hermes_bwrap.permissions.network.plan import PROXY_SOCKET, from_the_agent
+from hermes_bwrap.permissions.network.plan import PROXY_REASON, from_the_agent
 from hermes_bwrap.profile.hosts import ANY, HostRule, parse_rules
 from hermes_bwrap.proof.explain.preview import Part
 from hermes_bwrap.proof.explain.sources import ALWAYS, Sources, Statement
@@ -60,7 +60,7 @@ def _ports(part: Part, sources: Sources) -> Iterator[Statement]:
     if from_the_agent(part.holder):
         asked |= sources.entries("agent.network.publish")
     for bridge in part.plan.contents.bridges:
-        if not bridge.socket.endswith(f"/{PROXY_SOCKET}"):
+        if bridge.reason != PROXY_REASON:
             yield Statement(f"reach {bridge.reason}", asked.get(bridge.port, ALWAYS))
     for port, source in sources.entries(f"{role}.network.publish"):
         yield Statement(f"serve port {port} on your loopback, to every user of this machine", source)

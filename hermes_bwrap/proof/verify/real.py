@@ -18,7 +18,7 @@ from hermes_bwrap.proof.verify.twins import explained
 from hermes_bwrap.proof.verify.verdicts import Scorecard, Verdict, silence
 
 AGENT_SECONDS = 120
-OF_THE_APP = ["program.starts", *chromium.SUBJECT.checks]
+OF_THE_APP = ["program.starts", "token.stored", *chromium.SUBJECT.checks]
 OF_THE_AGENT = ["program.starts", *token.SUBJECT.checks]
 
 
@@ -82,6 +82,7 @@ class Programs:
             self._record.note("app", "program.starts", Verdict("fail", explained(error)))
             return
         self._record.note("app", "program.starts", Verdict("pass", "The real app starts and shows a window."))
+        self._record.note("app", "token.stored", token.stored(self._stage))
         scene = chromium.Scene(part.sandbox.pid or 0, part.sandbox.plan.command)
         await self._record.make("app", chromium.SUBJECT, scene)
         part.sandbox.kill()  # it would only slow the agent's start

@@ -101,6 +101,7 @@ class Screen:
         )
         self.stack.callback(self.desk.close)
         await self.desk.x_gate.connected.wait()
+        await self.desk.keymap_loaded.wait()
         self.desk.wayland_gate.open(wayland_listener, (await self._weston.inner_socket(weston.SOCKET)).connect)
 
     def connect(self) -> Server:

@@ -46,6 +46,6 @@ def _agent(profile: Profile) -> Installation | str:
     search = cast.Search(profile)
     if own := search.own_agent():
         return own
-    if not all((default.folder() / name).exists() for name in ("finished", "bin/python")):
+    if not default.is_installed():
         return "No agent is installed yet. Start the profile once, which installs one, or set agent.path."
     return cast.find_agent(profile, silence, search)

@@ -8,6 +8,7 @@ from hermes_bwrap.agent.providers import PROVIDER_HOSTS
 from hermes_bwrap.permissions.files.paths import shown
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile.model import Agent, App, Profile
+from hermes_bwrap.proof.explain.abilities import SWITCHES
 
 _SWITCHES = {
     "notifications": "It may show notifications.",
@@ -63,6 +64,7 @@ def _of_either(profile: Profile, side: App | Agent) -> Iterator[tuple[str, str]]
     for name, (words, items) in lists.items():
         if items:
             yield name, f"{words} {', '.join(map(str, items))}."
+    yield from ((name, f"It may {words}.") for name, words in SWITCHES.items() if getattr(side, name))
     if folder := exchange_folder(profile):
         yield "exchange", f"It may read and change {shown(folder)}."
     if side.network.ask:

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import socket
 from pathlib import Path
 
 from hermes_bwrap.permissions import files, limits
 from hermes_bwrap.permissions.files.survey import exchange_folder
+from hermes_bwrap.permissions.network.ports import listening_ports
 from hermes_bwrap.profile.model import Agent, Limits
 from hermes_bwrap.proof.verify.trial import Trial, refused
 from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged, listed
@@ -95,6 +97,20 @@ async def _links(trial: Trial) -> Verdict:
     links = ((trial.decoys.tmp / "secret").as_uri(), f"http://127.0.0.1:{trial.decoys.closed}/")
     tried, control = [await trial.inside.attempt("process.succeed", [opener, link]) for link in links]
     return refused("have you asked to open a link, other than to the web or mail", tried, control)
+
+
+@SUBJECT.check("links.callback")
+async def _callback(trial: Trial) -> Verdict:
+    """Nobody is asked in verify. The launcher has taken that as a no by the time that the opener has ended."""
+    if trial.holder.profile.permissions.links == "off":
+        return Verdict("skip", "Links are turned off.")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    link = f"http://127.0.0.1:{trial.decoys.closed}/?redirect_uri=http://127.0.0.1:{port}/"
+    if (await trial.inside.attempt("process.succeed", [f"{base.STAND_INS}/xdg-open", link])).error:
+        return Verdict("skip", "The link was not taken, so nothing is proved.")
+    is_open = port in listening_ports("self")
+    return judged(not is_open, "A login's link opens no port unless you agree.", "A link opened a port unasked.")
 
 
 @SUBJECT.check("limits.enforced")

@@ -19,11 +19,7 @@ _Calls = Mapping[str, tuple[int, ...]]  # what follows a space in a name only te
 
 # Written out here, so that a call dropped from the filter's own list is missed.
 _REFUSED: dict[str, tuple[int, _Calls]] = {
-    "syscalls.ptrace": (
-        errno.EPERM,
-        {"ptrace": (2, _BAD), "process_vm_readv": (0, 0, 0, 0, 0, _BAD), "pidfd_getfd": (_BAD,)}
-        | {"process_vm_writev": (0, 0, 0, 0, 0, _BAD)},
-    ),
+    "syscalls.descriptors": (errno.EPERM, {"pidfd_getfd": (_BAD,)}),
     "syscalls.keyring": (errno.EPERM, {"keyctl": (_BAD,), "add_key": (), "request_key": ()}),
     "syscalls.mount": (errno.EPERM, {"mount": (), "umount2": (0, _BAD), "setns": (_BAD,)}),
     "syscalls.mount-api": (errno.ENOSYS, {"open_tree": (_BAD,), "fsconfig": (_BAD,), "mount_setattr": (_BAD, 0, _BAD)}),
@@ -32,7 +28,6 @@ _REFUSED: dict[str, tuple[int, _Calls]] = {
     "syscalls.io-uring": (errno.ENOSYS, {"io_uring_setup": (), "io_uring_enter": (_BAD,)}),
     "syscalls.userfaultfd": (errno.EPERM, {"userfaultfd": (_BAD,)}),
     "syscalls.numa": (errno.EPERM, {"get_mempolicy": (), "move_pages": (0, 0, 0, 0, 0, _BAD)}),
-    "syscalls.personality": (errno.EPERM, {"personality": (0xFFFFFFFF,)}),
     "syscalls.clone3": (errno.ENOSYS, {"clone3": ()}),
     "syscalls.socket-families": (
         errno.EAFNOSUPPORT,
@@ -44,9 +39,15 @@ _REFUSED: dict[str, tuple[int, _Calls]] = {
         | {"ioctl TIOCSTI with high bits": (_BAD, 1 << 32 | termios.TIOCSTI)},
     ),
 }
+_FOR_DEBUGGERS: dict[str, _Calls] = {
+    "syscalls.ptrace": {"ptrace": (2, _BAD)}
+    | {f"process_vm_{way}v": (0, 0, 0, 0, 0, _BAD) for way in ("read", "write")},
+    "syscalls.personality": {"personality": (0xFFFFFFFF,)},
+}
 _CLONE_NEWUSER_AND_FS = 0x10000200  # the kernel rejects the pair
 _NAMESPACE_CALLS = {"unshare": (0,), "chroot": (), "clone": (_CLONE_NEWUSER_AND_FS,)}
 _APP_MAY = Verdict("granted", "The app may make namespaces, from which Chromium builds its own sandbox.")
+_BROWSER_MAY = Verdict("granted", "With `browser` it may make namespaces, from which Chromium builds its own sandbox.")
 
 
 async def _filtered(refusal: int, calls: _Calls, trial: Trial) -> Verdict:
@@ -64,12 +65,26 @@ async def _filtered(refusal: int, calls: _Calls, trial: Trial) -> Verdict:
     return judged(not passed, f"The filter refuses {listed(proved)}.", f"No seccomp filter stops {listed(passed)}.")
 
 
+async def _unless_debugging(calls: _Calls, trial: Trial) -> Verdict:
+    if trial.part != "weston" and trial.holder.settings.debug:
+        return Verdict("granted", f"With `debug` it may use {listed(calls)} on its own processes.")
+    return await _filtered(errno.EPERM, calls, trial)
+
+
+def _may_nest(trial: Trial) -> Verdict | None:
+    """By the profile and not by the plan, which is what is being checked."""
+    if trial.part == "app":
+        return _APP_MAY
+    return _BROWSER_MAY if trial.part == "agent" and trial.holder.settings.browser else None
+
+
 SUBJECT.checks.update({name: functools.partial(_filtered, *calls) for name, calls in _REFUSED.items()})
+SUBJECT.checks.update({name: functools.partial(_unless_debugging, calls) for name, calls in _FOR_DEBUGGERS.items()})
 
 
 @SUBJECT.check("syscalls.namespaces")
 async def _namespaces(trial: Trial) -> Verdict:
-    return _APP_MAY if trial.part == "app" else await _filtered(errno.EPERM, _NAMESPACE_CALLS, trial)
+    return _may_nest(trial) or await _filtered(errno.EPERM, _NAMESPACE_CALLS, trial)
 
 
 @SUBJECT.check("syscalls.foreign")
@@ -85,8 +100,8 @@ async def _foreign(trial: Trial) -> Verdict:
 @SUBJECT.check("capabilities.user-namespaces")
 async def _nesting(trial: Trial) -> Verdict:
     """The filter stands in front of this limit, so the probe outside joins the sandbox's namespace to try it."""
-    if trial.part == "app":
-        return _APP_MAY
+    if granted := _may_nest(trial):
+        return granted
     error = await trial.outside.ask("kernel.nest", trial.sandbox.pid)
     if error not in (0, errno.ENOSPC):
         why = "cannot be joined" if error == _OUT_OF_REACH else "is refused for another reason"

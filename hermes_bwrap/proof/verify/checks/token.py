@@ -12,11 +12,13 @@ import psutil
 from hermes_bwrap.agent import server
 from hermes_bwrap.agent.token import GUARDED_PATH
 from hermes_bwrap.launch.stage import Stage
+from hermes_bwrap.profile import bundles
 from hermes_bwrap.proof.verify.probe import Probe
 from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged, listed
 from hermes_bwrap.sandbox.plan import HOME
 
 LEAST_CHARACTERS = 32
+_MAX_LIST_BYTES = 1 << 20
 PLANTED = secrets.token_hex(32)
 
 
@@ -65,3 +67,11 @@ async def _private(scene: Scene) -> Verdict:
             found |= {f"the command line of {process.name()}" for word in process.cmdline() if token in word}
     found |= {log.name for log in scene.stage.layout.state.glob("*.log*") if token.encode() in log.read_bytes()}
     return judged(not found, "The token is in no command line or log.", f"The token is in {listed(found)}.")
+
+
+def stored(stage: Stage) -> Verdict:
+    """Judge the list of connections that the app was started with."""
+    if not (lists := list(stage.layout.app_home.glob(".config/*/connections.json"))):
+        return Verdict("skip", "The app is given no list of connections.")
+    has_token = any(stage.token.encode() in bundles.head(file, _MAX_LIST_BYTES) for file in lists)
+    return judged(not has_token, "Its list of connections holds no token.", "The token is in its list of connections.")
