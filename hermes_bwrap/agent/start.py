@@ -7,6 +7,7 @@ Arguments: the pinned names with commas between, a folder of packages or nothing
 `hermes` is a shell script, the folders that it would import from stand in its place, with colons between.
 """
 
+import ast
 import contextlib
 import hashlib
 import marshal
@@ -69,6 +70,23 @@ def _mark(source: bytes, packed: bytes) -> bytes:
     return hashlib.sha256(MAGIC_NUMBER + source + packed).digest()
 
 
+def retry_parsing() -> None:
+    """In early releases of Python 3.11, as on Debian 12, ast.parse fails if another call of it begins meanwhile.
+
+    Hermes finds its tools with it while other threads import, so on a busy machine some first turns would fail.
+    """
+    parse = ast.parse
+
+    def parse_again(*arguments: Any, **options: Any) -> Any:
+        for _ in range(5):
+            with contextlib.suppress(SystemError):  # "AST constructor recursion depth mismatch"
+                return parse(*arguments, **options)
+        return parse(*arguments, **options)
+
+    if sys.version_info < (3, 11, 5):
+        ast.parse = parse_again
+
+
 def run_as_launcher(folders: str) -> None:
     """Do what Hermes's shell launchers do. Run as they are, they would start a Python that has no pins."""
     code, *dependencies = folders.split(":")
@@ -92,6 +110,7 @@ def main() -> None:
     pin(names.split(","))
     keep_bytecode(os.path.expanduser("~/.cache/hermes-bwrap-bytecode"))
     divert_background_work()
+    retry_parsing()
     if packages:
         site.addsitedir(packages)
     if os.path.isfile(sys.argv[0]):

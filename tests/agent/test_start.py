@@ -1,4 +1,4 @@
-"""The wrapper around the agent keeps the bytecode of code that it cannot write beside."""
+"""The wrapper around the agent keeps the bytecode of read-only code, and works around a fault of Python 3.11."""
 
 import os
 import subprocess
@@ -14,6 +14,17 @@ compiled = []
 sys.addaudithook(lambda event, details: event == "compile" and compiled.append(details[1]))
 import part
 print(part.VALUE, part.__file__ in compiled)
+"""
+INTERRUPTED_PARSE = """
+import ast, gc
+class Garbage:
+    def __del__(self):
+        ast.parse("1")
+gc.collect()
+cycle = Garbage()
+cycle.itself = cycle
+del cycle
+print(len(ast.parse("x = [1]; " * 1000).body))
 """
 
 
@@ -42,3 +53,8 @@ def test_a_damaged_copy_is_replaced(run, home, damage):
     (file,) = (home / ".cache/hermes-bwrap-bytecode").iterdir()
     damage(file)
     assert [run(1), run(1)] == [["1", "True"], ["1", "False"]]
+
+
+def test_a_parse_that_another_interrupts_still_succeeds(home, tmp_path):
+    (script := tmp_path / "hermes").write_text(INTERRUPTED_PARSE)
+    assert subprocess.check_output([sys.executable, "-I", start.__file__, "", "", script]) == b"1000\n"
