@@ -2,8 +2,12 @@
 const url = process.env.HERMES_DESKTOP_REMOTE_URL;
 exports.token = process.env.HERMES_DESKTOP_REMOTE_TOKEN;
 
-exports.status = async (token) =>
-  (await fetch(`${url}/api/sessions`, { headers: token ? { "X-Hermes-Session-Token": token } : {} })).status;
+// Node would reuse the connection for a WebSocket. If that follows at once, uvicorn still starts its keep-alive timer,
+// and closes the WebSocket after five seconds.
+exports.status = async (token) => {
+  const headers = { Connection: "close", ...(token && { "X-Hermes-Session-Token": token }) };
+  return (await fetch(`${url}/api/sessions`, { headers })).status;
+};
 
 function connect(onEvent) {
   const socket = new WebSocket(`${url.replace("http", "ws")}/api/ws?token=${exports.token}`);
@@ -22,8 +26,12 @@ function connect(onEvent) {
 exports.shell = async (command) => (await connect(() => {}))("shell.exec", { command });
 
 exports.turn = (text) =>
-  new Promise(async (done) => {
+  new Promise(async (done, fail) => {
     const events = [];
-    const call = await connect((event) => events.push(event) && event.type === "message.complete" && done(events));
+    const call = await connect((event) => {
+      events.push(event);
+      if (event.type === "message.complete") done(events);
+      if (event.type === "error") fail(new Error(JSON.stringify(event)));
+    });
     await call("prompt.submit", { session_id: (await call("session.create", {})).session_id, text });
   });
