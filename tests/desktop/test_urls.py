@@ -75,3 +75,21 @@ def test_whatever_passes_is_plain_and_passes_unchanged(scheme, parts):
         return
     assert re.fullmatch(r"(http://|mailto:)[\w%/?#\[\]@!&()*+,;=:.~-]*", link.url, re.ASCII)
     assert check(link.url.encode()).url == link.url
+
+
+@pytest.mark.parametrize(
+    ("query", "callback"),
+    [
+        ("a=b&redirect_uri=http%3A%2F%2F127.0.0.1%3A4321%2Fcallback", ("127.0.0.1", 4321)),
+        ("callback_url=http://LOCALHOST:1455", ("127.0.0.1", 1455)),
+        ("redirect_uri=http%3A%2F%2F%5B::1%5D:4321/", ("::1", 4321)),
+        ("redirect_uri=http://127.0.0.1:4321@other.example/", None),
+        ("redirect_uri=http://localhost.other.example:4321/", None),
+        ("redirect_uri=http://192.168.1.5:4321/", None),
+        ("redirect_uri=http://127.0.0.1:0080/", None),
+        ("redirect_uri=http://127.0.0.1:65536/", None),
+        ("q=http://127.0.0.1:4321/", None),
+    ],
+)
+def test_a_callback_on_the_loopback_is_recognised(query, callback):
+    assert check(f"https://login.example/authorize?{query}".encode()).callback == callback

@@ -1,7 +1,12 @@
 import contextlib
+import fcntl
+import functools
 import json
 import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import psutil
 import pytest
 
 from tests.support.desktop import Desktop
@@ -97,3 +102,41 @@ def hermes(user, desktop, probe):
         return user.start("hermes-desktop-sandboxed", "--app", probe, *named, name="hermes", **options)
 
     return hermes
+
+
+@pytest.fixture
+def opened(user):
+    """The links that the user's browser was started with. It stays open."""
+    file = user.write("opened", "")
+    browser = user.write("browser", f'#!/bin/sh\necho $$ "$@" >> {file}\nexec sleep 100\n', 0o755)
+    user.write(".local/share/applications/own.desktop", f"[Desktop Entry]\nType=Application\nExec={browser} %u\n")
+    defaults = "".join(f"x-scheme-handler/{scheme}=own.desktop\n" for scheme in ("http", "https", "mailto"))
+    user.write(".config/mimeapps.list", f"[Default Applications]\n{defaults}")
+
+    def opened():
+        return [line.split(" ", 1) for line in file.read_text().splitlines()]
+
+    yield opened
+    for pid, _ in opened():
+        psutil.Process(int(pid)).kill()
+
+
+@pytest.fixture
+def web(tmp_path):
+    """A web server on loopback, with one page and the wheels."""
+    shutil.copytree(part("WHEELS"), tmp_path / "web", ignore=lambda _, names: [n for n in names if n[:3] != "six"])
+    (tmp_path / "web/page").write_text("served")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "web")
+    ) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+@pytest.fixture
+def agent_port():
+    """Port 9119 of the loopback that all tests share."""
+    with open("/tmp/agent-port.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield 9119

@@ -1,11 +1,8 @@
 """The real agent, behind the test app."""
 
-import functools
 import json
 import shutil
 import socket
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
@@ -15,19 +12,6 @@ from tests.support.waiting import until
 
 TOKEN = "HERMES_DASHBOARD_SESSION_TOKEN"
 HERMES_HOME = ".local/share/hermes-bwrap/hermes/agent-home/.hermes"
-
-
-@pytest.fixture
-def web(tmp_path):
-    """A web server on loopback, with one page and the wheels."""
-    shutil.copytree(part("WHEELS"), tmp_path / "web", ignore=lambda _, names: [n for n in names if n[:3] != "six"])
-    (tmp_path / "web/page").write_text("served")
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "web")
-    ) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield server.server_address[1]
-        server.shutdown()
 
 
 def in_agent(app, script):
@@ -42,7 +26,7 @@ def close(app, desktop):
     assert app.wait() == 0, app.output
 
 
-def test_the_token_is_enforced_fresh_and_secret(hermes, user, desktop):
+def test_the_token_is_enforced_fresh_and_secret(agent_port, hermes, user, desktop):
     app = hermes()
     assert app.ask("Promise.all([agent.status(agent.token), agent.status(), agent.status('wrong')])") == [200, 401, 401]
     token = app.ask("agent.token")
@@ -50,7 +34,7 @@ def test_the_token_is_enforced_fresh_and_secret(hermes, user, desktop):
     assert token not in " ".join(app.command_lines().values())
     assert [c for c in psutil.Process(app.process.pid).net_connections("inet") if c.status == "LISTEN"] == []
     with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", 9119))
+        socket.create_connection(("127.0.0.1", agent_port))
     close(app, desktop)
     assert "[token]" in (user.state("hermes") / "app.log").read_text()
     files = [file for file in user.home.rglob("*") if file.is_file() and "mailbox" not in file.parts]

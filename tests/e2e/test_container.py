@@ -76,7 +76,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def test_a_whole_launch(podman, hermes, user, desktop):
+def test_a_whole_launch(podman, hermes, user, desktop, agent_port):
     decoy, published = user.write("decoy", "the secret"), free_port()
     user.write(f"{HERMES_HOME}/.env", "HERMES_DASHBOARD_SESSION_TOKEN=planted\nHTTPS_PROXY=http://127.0.0.1:1\n")
     user.write("Sandboxes/hermes/note", "handed over")
@@ -105,7 +105,7 @@ def test_a_whole_launch(podman, hermes, user, desktop):
     with urllib.request.urlopen(f"http://127.0.0.1:{published}/note") as page:
         assert page.read() == b"handed over"
     with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", 9119))
+        socket.create_connection(("127.0.0.1", agent_port))
 
     token, (name,) = app.ask("agent.token"), containers(podman)
     assert token not in podman("container", "inspect", name)

@@ -3,7 +3,6 @@
 import json
 
 import psutil
-import pytest
 
 from tests.support.notices import Bus, Dunst
 from tests.support.parts import part
@@ -11,23 +10,6 @@ from tests.support.user import running
 from tests.support.waiting import becomes, until
 
 WEBBROWSER = "python3 -c \"import webbrowser; assert webbrowser.open('{}')\""
-
-
-@pytest.fixture
-def opened(user):
-    """The links that the user's browser was started with. It stays open."""
-    file = user.write("opened", "")
-    browser = user.write("browser", f'#!/bin/sh\necho $$ "$@" >> {file}\nexec sleep 100\n', 0o755)
-    user.write(".local/share/applications/own.desktop", f"[Desktop Entry]\nType=Application\nExec={browser} %u\n")
-    defaults = "".join(f"x-scheme-handler/{scheme}=own.desktop\n" for scheme in ("http", "https", "mailto"))
-    user.write(".config/mimeapps.list", f"[Default Applications]\n{defaults}")
-
-    def opened():
-        return [line.split(" ", 1) for line in file.read_text().splitlines()]
-
-    yield opened
-    for pid, _ in opened():
-        psutil.Process(int(pid)).kill()
 
 
 def open_external(app, url):

@@ -1,8 +1,11 @@
-"""A small OpenAI-compatible server on loopback. Asked to `run: COMMAND`, it calls the terminal tool and reports."""
+"""A small OpenAI-compatible server on loopback. Asked to `run: COMMAND` or `browse: URL`, it calls a tool."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_TOOLS = {"run": ("terminal", "command"), "browse": ("browser_navigate", "url")}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -17,6 +20,7 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "messages" not in request:
             return self.send_error(404)
+        self.server.requests.append(request)
         deltas, reason = self._turn(request)
         if not request.get("stream"):
             self._begin("application/json")
@@ -32,12 +36,16 @@ class Handler(BaseHTTPRequestHandler):
     def _turn(self, request):
         last = request["messages"][-1]
         if last["role"] == "tool":
-            output = json.JSONDecoder().raw_decode(last["content"])[0].get("output", last["content"])
+            self.server.after_tool()
+            output = last["content"]  # a web page's comes between warnings, and not as plain JSON
+            if output.startswith("{"):
+                output = json.JSONDecoder().raw_decode(output)[0].get("output", output)
             return [{"content": text} for text in ("The command said:\n\n", "```\n", output, "\n```")], "stop"
-        _, asked, command = str(last["content"]).partition("run: ")
+        asked = re.search("(run|browse): (.*)", str(last["content"]))
         if not asked or not request.get("tools"):
             return [{"content": "Hello."}], "stop"
-        function = {"name": "terminal", "arguments": json.dumps({"command": command.splitlines()[0]})}
+        tool, argument = _TOOLS[asked[1]]
+        function = {"name": tool, "arguments": json.dumps({argument: asked[2]})}
         call = {"index": 0, "id": f"call_{len(request['messages'])}", "type": "function", "function": function}
         return [{"role": "assistant", "tool_calls": [call]}], "tool_calls"
 
@@ -50,6 +58,8 @@ class Handler(BaseHTTPRequestHandler):
 class Model(ThreadingHTTPServer):
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), Handler)
+        self.requests = []
+        self.after_tool = lambda: None  # called while the turn is still open
         self.port = self.server_address[1]
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

@@ -97,6 +97,27 @@ REMOVALS = {
         "permissions.files.path_folders", "m._is_installation = lambda _: False", "*.files.on-path"
     ),
     "the check of links": patched("desktop.urls", "m.check = lambda url: m.Link(str(url), ('x',))", "*.links.schemes"),
+    "the question before a callback": patched(
+        "desktop.links",
+        "async def ask(self, link): link.callback and self._expect(link.callback)\nm.Links._ask = ask",
+        "*.links.callback",
+    ),
+    "the placeholder": patched(
+        "launch.kept_files",
+        "old = m.KeptFiles._copy\n"
+        "def copy(self, source, target):\n"
+        "    old(self, source, target)\n"
+        "    if source.endswith('/connections.py'):\n"
+        "        text = open(source).read().replace('os.urandom(32).hex()', 'environment[token_variable]')\n"
+        "        open(target, 'w').write(text)\n"
+        "m.KeptFiles._copy = copy",
+        "app.token.stored",
+    ),
+    "the need for browser and debug": patched(
+        "permissions.debug",
+        "m.PERMISSION = m.Permission(lambda _: m.Piece(system_calls=('namespaces', 'tracing')))",
+        "a*.syscalls.ptrace a*.syscalls.personality agent.syscalls.namespaces agent.capabilities.user-namespaces",
+    ),
     "limits": patched(
         "permissions.limits",
         "m.PERMISSION = m.Permission(m.PERMISSION.piece)",
