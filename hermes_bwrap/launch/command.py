@@ -74,7 +74,10 @@ def run_attached(
         stage = Stage(profile, stack, end, say, later=later, needs_every_port=needs_every_port)
         holder = stage.holder(role)
         stage.provide(holder)
-        sandbox = stack.enter_context(Sandbox(stage.kept_files.applied(plan(stage, holder)), streams))
+        planned = plan(stage, holder)
+        if later.has_work:  # or else its guest has nothing to import once the command has started
+            planned = stage.kept_files.applied(planned)
+        sandbox = stack.enter_context(Sandbox(planned, streams))
         stage.parts[role] = lambda: sandbox.pid
         signalled = stack.enter_context(_passing_signals(sandbox, streams.is_own_terminal))
         try:

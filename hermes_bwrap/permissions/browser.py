@@ -1,11 +1,10 @@
 """A browser inside: the namespaces from which Chromium builds its own sandbox, and a `chromium` that uses them."""
 
 import os
-import shlex
 from pathlib import Path
 
 from hermes_bwrap.permissions.base import Holder, Permission
-from hermes_bwrap.profile import bundles, places
+from hermes_bwrap.profile import places
 from hermes_bwrap.sandbox import base
 from hermes_bwrap.sandbox.plan import NAMESPACES, Piece, Text, in_place, variables
 
@@ -31,6 +30,7 @@ exec {} "$@"
 def find_program() -> Path | None:
     """Return the system's Chromium or its kin, or else the newest that was downloaded for Hermes."""
     from hermes_bwrap.agent.client import find_browser
+    from hermes_bwrap.profile import bundles
 
     downloads = bundles.unlinked([path for pattern in _DOWNLOADS for path in Path.home().resolve().glob(pattern)])
     usable = [path for path in downloads if path.is_file() and not places.is_shared(path.parent)]
@@ -40,6 +40,10 @@ def find_program() -> Path | None:
 def piece(holder: Holder) -> Piece:
     if not holder.settings.browser:
         return Piece()
+    import shlex
+
+    from hermes_bwrap.profile import bundles
+
     # Hermes adds --no-sandbox on some systems, unless this variable is set.
     found = Piece(variables=variables(_REASON, AGENT_BROWSER_ARGS=",".join(_QUIET)), system_calls=(NAMESPACES,))
     if (program := find_program()) is None:

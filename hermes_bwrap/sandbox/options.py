@@ -1,5 +1,8 @@
 """A plan in bwrap's words."""
 
+import contextlib
+import os
+import stat
 from collections.abc import Callable
 
 from hermes_bwrap.sandbox import base, programs, seccomp
@@ -7,6 +10,8 @@ from hermes_bwrap.sandbox.plan import NAMESPACES, TRACING, Hidden, Link, Mount, 
 
 # The guest's folder is a package on the host and a plain folder inside, so it is started by import.
 _START_GUEST = "import sys; sys.path.append('/sandbox'); import guest.main; guest.main.main()"
+
+_MAX_COPIED_BYTES = 1 << 18
 
 Descriptor = int | str  # its number, or what stands for that in `explain`
 
@@ -30,8 +35,13 @@ def arguments(
     words += ["--uid", str(base.USER_ID), "--gid", str(base.USER_ID), "--hostname", base.HOSTNAME]
     words += ["--proc", "/proc", "--dev", "/dev"]
     mounts = plan.mounts
+    folders = tuple(f"{mount.target}/" for mount in mounts)
     for mount in mounts:
-        words += _mount_arguments(mount, descriptor_for)
+        # bwrap reads the whole mount table at each mount. A file in the root, which ends read-only, needs none.
+        if not mount.target.startswith(folders) and (copy := _as_copy(mount)):
+            words += ["--perms", f"{copy[1]:04o}", "--file", str(descriptor_for(copy[0])), mount.target]
+        else:
+            words += _mount_arguments(mount, descriptor_for)
     for mount in mounts:
         if isinstance(mount, Hidden) and mount.folder:  # only now, as it may have had to take mount points
             words += ["--remount-ro", mount.target]
@@ -44,8 +54,21 @@ def arguments(
 
 
 def outline(plan: Plan, placeholder: str) -> list[str]:
-    """The command line with a word in place of each descriptor. Nothing is compiled or opened for it."""
+    """The command line with a word in place of each descriptor. No filter is compiled for it."""
     return command_line(plan, arguments(plan, lambda _: placeholder, b""), placeholder, placeholder)
+
+
+def _as_copy(mount: Mount) -> tuple[bytes, int] | None:
+    """Return the content and mode of a made-up file, or of a small one among the system's settings."""
+    if isinstance(mount, Text):
+        return mount.content.encode(), mount.mode
+    if isinstance(mount, ReadOnly) and mount.optional and mount.target.startswith("/etc/"):
+        with contextlib.suppress(OSError):
+            status = os.stat(mount.source)
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_COPIED_BYTES:
+                with open(mount.source, "rb", buffering=0) as file:
+                    return file.read(), status.st_mode & 0o555
+    return None
 
 
 def _mount_arguments(mount: Mount, descriptor_for: Callable[[bytes], Descriptor]) -> list[str]:
