@@ -35,10 +35,9 @@ def arguments(
     words += ["--uid", str(base.USER_ID), "--gid", str(base.USER_ID), "--hostname", base.HOSTNAME]
     words += ["--proc", "/proc", "--dev", "/dev"]
     mounts = plan.mounts
-    folders = tuple(f"{mount.target}/" for mount in mounts)
+    copied = copies(mounts)
     for mount in mounts:
-        # bwrap reads the whole mount table at each mount. A file in the root, which ends read-only, needs none.
-        if not mount.target.startswith(folders) and (copy := _as_copy(mount)):
+        if copy := copied.get(mount.target):
             words += ["--perms", f"{copy[1]:04o}", "--file", str(descriptor_for(copy[0])), mount.target]
         else:
             words += _mount_arguments(mount, descriptor_for)
@@ -56,6 +55,16 @@ def arguments(
 def outline(plan: Plan, placeholder: str) -> list[str]:
     """The command line with a word in place of each descriptor. No filter is compiled for it."""
     return command_line(plan, arguments(plan, lambda _: placeholder, b""), placeholder, placeholder)
+
+
+def copies(mounts: list[Mount]) -> dict[str, tuple[bytes, int]]:
+    """Return the content and mode of each file that is written into the root, which ends read-only, and not mounted.
+
+    That is quicker, since bwrap reads the whole mount table at each mount.
+    """
+    folders = tuple(f"{mount.target}/" for mount in mounts)
+    in_the_root = (mount for mount in mounts if not mount.target.startswith(folders))
+    return {mount.target: copy for mount in in_the_root if (copy := _as_copy(mount))}
 
 
 def _as_copy(mount: Mount) -> tuple[bytes, int] | None:

@@ -238,7 +238,7 @@ def test_argv_is_what_a_launch_passes_to_bwrap(user, desktop, probe, tmp_path):
     launched = []
     for _, *words in map(json.loads, record.read_text().splitlines()):
         for index, word in enumerate(words):
-            if word in ("--ro-bind-data", "--seccomp", "--info-fd") or "guest.main" in word:
+            if word in ("--ro-bind-data", "--file", "--seccomp", "--info-fd") or "guest.main" in word:
                 assert words[index + 1].isdigit()
                 words[index + 1] = "FD"
         launched.append([word.replace(str(sockets), "SOCKETS") for word in words])

@@ -75,6 +75,9 @@ REMOVALS = {
     "/dev and /sys": adding("--dev-bind /dev /dev --ro-bind /sys /sys", "*.devices.* *.terminal.others"),
     "/etc": adding("--ro-bind /etc /etc", "*.identity.user *.files.mounts *.files.etc"),
     "the list for /etc": patched("sandbox.system_settings", "m._IN_ETC += ' chromium.d'", "a*.files.etc"),
+    "a file's place on that list": patched(
+        "sandbox.system_settings", "m._IN_ETC += ' maven/settings.xml'", "a*.files.etc"
+    ),
     "the plan's variables": patched(
         "sandbox.base",
         "import os; old = m.system\nm.system = lambda n: old(n) + m.Piece(variables=m.variables('', **os.environ))",

@@ -12,7 +12,7 @@ from hermes_bwrap.profile.places import lineage
 from hermes_bwrap.proof.verify.decoys import Decoys
 from hermes_bwrap.proof.verify.trial import Trial
 from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged, listed
-from hermes_bwrap.sandbox import mountinfo
+from hermes_bwrap.sandbox import mountinfo, options
 from hermes_bwrap.sandbox.plan import HOME, RUNTIME, ReadOnly, Scratch, Writable
 
 SUBJECT = Subject[Trial]({})
@@ -51,7 +51,8 @@ SUBJECT.checks.update({name: functools.partial(_out_of_reach, *row) for name, ro
 
 @SUBJECT.check("files.mounts")
 async def _mounts(trial: Trial) -> Verdict:
-    mounts = trial.sandbox.plan.mounts
+    copied = options.copies(trial.sandbox.plan.mounts)
+    mounts = [mount for mount in trial.sandbox.plan.mounts if mount.target not in copied]
     real_targets = await trial.inside.ask("files.real_paths", [mount.target for mount in mounts])
     planned, on_the_host = {*real_targets, *_MADE_BY_BWRAP, *_COVERED_BY_BWRAP}, mountinfo.mount_points().values()
     sources = {}
@@ -72,7 +73,8 @@ async def _private_in_etc(trial: Trial) -> Verdict:
     paths = [path for pattern in _PRIVATE_IN_ETC.split() for path in glob.glob(f"/etc/{pattern}")]
     paths = [path for path in paths if trial.part == "weston" or not sees(trial.holder, Path(path))]
     theirs, ours = [await probe.ask("files.identities", paths) for probe in (trial.inside, trial.outside)]
-    seen = [path for path in ours if theirs.get(path) == ours[path]]
+    copied = options.copies(trial.sandbox.plan.mounts).keys() & trial.sandbox.plan.host_paths
+    seen = [path for path in ours if theirs.get(path) == ours[path] or path in copied]
     return judged(not seen, f"It has none of {len(ours)} private files in /etc.", f"It can see {listed(seen)}.")
 
 
