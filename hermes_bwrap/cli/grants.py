@@ -87,7 +87,9 @@ def _check(profile: Profile, edits: list[Edit]) -> None:
 
 def _split(words: tuple[str, ...]) -> tuple[Profile, list[str]]:
     names = [word.replace("-", "_") for word in words]
-    has_target = bool(words) and (names[0] not in NAMED or (len(words) > 1 and is_profile(words[0])))
+    # A profile may be older than the permission of the same name, and its grants must not go to Hermes.
+    may_be_either = len(words) > 1 or not set(names).isdisjoint(SWITCHES)
+    has_target = bool(words) and (names[0] not in NAMED or (may_be_either and is_profile(words[0])))
     for word, name in list(zip(words, names, strict=True))[has_target:]:
         if name not in NAMED:
             raise LaunchError(f"There is no permission named {word!r:.80}.", _NAMES)

@@ -170,3 +170,12 @@ def test_what_a_containers_runtime_cannot_honour_is_not_saved(file):
     file.write_text(text := "[agent]\nmode = 'container'\ncontainer.runtime = 'runsc'\n")
     assert "agent.files.read cannot be honoured" in run("grant", "--ro", "~/project", status=1)
     assert file.read_text() == text
+
+
+@pytest.mark.parametrize("name", ["browser", "debug"])
+def test_a_profile_with_the_name_of_a_newer_permission_is_still_the_target(file, name):
+    run("grant", "hermes", name)
+    before = file.read_text()
+    file.with_stem(name).write_text('[app]\npath = "/usr/bin/true"\n')
+    run("grant", name, "--allow", "a.example")
+    assert "a.example" in file.with_stem(name).read_text() and file.read_text() == before
