@@ -42,11 +42,14 @@ SETTINGS = Piece(
 
 
 def command(agent: Installation, dashboard: bool, pinned: Iterable[str]) -> tuple[str, ...]:
+    return (*_hermes(agent, pinned), *after_script(dashboard))
+
+
+def _hermes(agent: Installation, pinned: Iterable[str]) -> list[str]:
     if agent.imports:
-        folders = ":".join(map(str, agent.imports))
-        return (str(agent.interpreter), *before_script(pinned), folders, *after_script(dashboard))
+        return [str(agent.interpreter), *before_script(pinned), ":".join(map(str, agent.imports))]
     python = [str(agent.interpreter), *before_script(pinned, agent.user_site)] if agent.interpreter else []
-    return (*python, str(agent.program), *after_script(dashboard))
+    return [*python, str(agent.program)]
 
 
 def before_script(pinned: Iterable[str], packages: Path | None = None) -> list[str]:
@@ -60,6 +63,8 @@ def after_script(dashboard: bool) -> list[str]:
 
 
 def piece(agent: Installation) -> Piece:
+    import shlex
+
     outermost = [path for path in agent.code if not any(other in path.parents for other in agent.code)]
     mounts: list[Mount] = [in_place(path, "the agent's code") for path in outermost]
     mounts += [in_place(tool, "the agent's Node and uv") for tool in agent.tools]
@@ -68,6 +73,9 @@ def piece(agent: Installation) -> Piece:
         for folder in agent.code
         if (folder / ".env").is_file() and not (folder / ".env").is_symlink()
     ]
+    if agent.interpreter:
+        script = f'#!/bin/sh\nexec {shlex.join(_hermes(agent, ()))} "$@"\n'
+        mounts.append(Text(f"{base.STAND_INS}/hermes", "starts a second hermes as the first was", script, 0o555))
     programs = [agent.program.parent, *(agent.managed.programs if agent.managed else ())]
     programs += [tool / "bin" if tool.name == "node" else tool for tool in agent.tools]
     search_path = ":".join([base.STAND_INS, *map(str, programs), f"{HOME}/.local/bin", base.SYSTEM_PATH])

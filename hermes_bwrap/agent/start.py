@@ -99,9 +99,10 @@ def run_as_launcher(folders: str) -> None:
 
 
 def divert_background_work() -> None:
-    if quiet := os.environ.get("HERMES_BWRAP_QUIET_PROXY"):
+    proxies = [os.environ.get(name, "") for name in ("HTTPS_PROXY", "HERMES_BWRAP_QUIET_PROXY")]
+    if all(url.removeprefix("http://127.0.0.1:").isdecimal() for url in proxies):  # a shell may have changed them
         sys.path.insert(0, os.path.dirname(__file__))
-        import_module("background").divert(os.environ["HTTPS_PROXY"], quiet)
+        import_module("background").divert(*proxies)
         del sys.path[0], sys.modules["background"]
 
 

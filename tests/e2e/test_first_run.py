@@ -1,5 +1,6 @@
 """A first run asks only about what the user caused, and offers what is at hand."""
 
+import contextlib
 import json
 import os
 
@@ -10,6 +11,7 @@ from tests.e2e.test_agent import HERMES_HOME, close, in_agent
 from tests.e2e.test_doctor import doctor
 from tests.e2e.test_install import asar, make_app
 from tests.e2e.test_logins import api
+from tests.e2e.test_shell import Terminal
 from tests.support import layouts
 from tests.support.notices import Bus, Dunst
 from tests.support.parts import BIN, part
@@ -117,3 +119,12 @@ def test_doctor_compares_the_versions(user, own, stamp, status, words):
     app = make_app(user, resources | {"resources/install-stamp.json": json.dumps(stamp)})
     user.profile("hermes", f'[app]\npath = "{app}"')
     doctor(user).has("versions", status, words)
+
+
+def test_hermes_in_a_shell_raises_no_question_either(user):
+    user.profile("hermes", f'[agent]\npath = "{part("AGENT")}"')
+    with contextlib.closing(Terminal(user)) as terminal:
+        assert "Hermes Agent v" in terminal.run("hermes --version")
+        assert "usage: hermes" in terminal.run("env -u HTTPS_PROXY hermes --help")
+    (decision,) = user.run("hermes-bwrap", "logs", "--network").output.splitlines()
+    assert "pypi.org 443: no rule allows it, and nobody is asked about the agent's own checks" in decision
