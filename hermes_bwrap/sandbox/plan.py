@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from hermes_bwrap.profile import places
 from hermes_bwrap.records import Record, replace
 
+SYSTEM_SETTINGS = "settings that programs in /usr need"  # the reason of mounts that a deny above them takes away
 HOME = "/sandbox/home"
 RUNTIME = "/sandbox/run"
 SOCKETS = "/sandbox/sockets"
@@ -103,10 +104,12 @@ class Plan(Record):
     def mounts(self) -> list[Mount]:
         """Parents first, so that no mount hides another. Of two at one target, the later wins."""
         shown = self.host_paths
+        hidden = tuple(f"{mount.target}/" for mount in self.contents.mounts if isinstance(mount, Hidden))
         needed = [
             mount
             for mount in self.contents.mounts
             if not isinstance(mount, Hidden) or not shown.isdisjoint(places.lineage(mount.target))
+            if mount.reason != SYSTEM_SETTINGS or not mount.target.startswith(hidden)
         ]
         return sorted({mount.target: mount for mount in needed}.values(), key=Mount.depth)
 

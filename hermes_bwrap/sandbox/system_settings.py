@@ -7,9 +7,9 @@ Maven's settings.xml. A file that is meant for passwords, proxies or host names 
 import os
 import stat
 
-from hermes_bwrap.sandbox.plan import Piece, in_place
+from hermes_bwrap.sandbox.plan import SYSTEM_SETTINGS, Piece, in_place
 
-REASON = "settings that programs in /usr need"
+REASON = SYSTEM_SETTINGS
 
 # Debian's and Arch's folder, and Fedora's two.
 _JAVA_FOLDERS = ("java*openjdk", "java/*/*/conf", "java/*/*/lib")

@@ -55,3 +55,12 @@ def test_a_folder_is_given_whole_only_while_all_in_it_is_listed_and_public(tmp_p
     assert found() == ["tool-1/a.conf", "tool-1/b2.conf"]
     (tool / "a.conf").chmod(0o640)
     assert found() == ["tool-1/b2.conf"]
+
+
+@pytest.mark.parametrize("denied", ["/etc/maven", "/etc/maven/m2.conf"])
+def test_a_deny_hides_them(user, denied):
+    statuses = [
+        user.run("hermes-bwrap", "exec", *options, "--", "cat", "/etc/maven/m2.conf").status
+        for options in ([], ["--deny", denied])
+    ]
+    assert statuses == [0, 1]
