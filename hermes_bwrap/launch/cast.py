@@ -107,12 +107,17 @@ def find_cast(profile: Profile, say: Callable[[str], None], search: Search | Non
     return Cast(app, dashboard)
 
 
+def full_search(profile: Profile, say: Callable[[str], None]) -> Search:
+    """Return a search that also finds an agent inside an AppImage, which is unpacked for that."""
+    search = Search(profile)
+    if not search.named_agent and search.app_path and bundles.is_appimage(search.app_path):
+        ready(search.package, say)
+    return search
+
+
 def find_agent(profile: Profile, say: Callable[[str], None], search: Search | None = None) -> Installation:
     """The one that a launch would use."""
-    if search is None:
-        search = Search(profile)
-        if not search.named_agent and search.app_path and bundles.is_appimage(search.app_path):
-            ready(search.package, say)  # the agent may be inside
+    search = search or full_search(profile, say)
     if own := search.own_agent():
         return own
     from hermes_bwrap.agent.default import default_agent

@@ -14,7 +14,7 @@ from hermes_bwrap.agent.installation import hermes_homes
 from hermes_bwrap.agent.server import HERMES_HOME
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import folders, hostile_home
-from hermes_bwrap.launch.cast import Search
+from hermes_bwrap.launch.cast import full_search
 from hermes_bwrap.launch.hostile_home import Place
 from hermes_bwrap.profile import places
 from hermes_bwrap.profile.model import Profile
@@ -83,7 +83,7 @@ def downgrade_warning(move: Move) -> str | None:
     if move.profile.agent and move.profile.agent.mode == "container":
         return "If the image's Hermes is older than the one that wrote these databases, pull a newer image first."
     try:
-        agent = Search(move.profile).own_agent()
+        agent = full_search(move.profile, lambda _: None).own_agent()
     except LaunchError as error:
         return f"Which Hermes will get these databases is not known. {error}"
     code = versions.code_folder(agent) if agent else None

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import sqlite3
 
 import pytest
 
@@ -11,7 +12,6 @@ from tests.e2e.test_shell import Terminal
 from tests.support import layouts
 from tests.support.appimage import pack
 from tests.support.parts import stand_in_engines
-from tests.support.waiting import until
 
 
 @pytest.fixture(scope="module")
@@ -98,9 +98,12 @@ def test_the_bundled_appimage_brings_its_agent(launch, user, probe, parts, tmp_p
         "-no-duplicates",
     )
     shutil.rmtree(folder)
-    app = launch()
-    until(lambda: app.status is not None or app.app_home.exists(), "the unpacking", 180)
-    assert_works(app, user, "$(dirname $(command -v hermes))")
+    assert "not unpacked yet" in user.run("hermes-bwrap", "explain").output
+    with contextlib.closing(sqlite3.connect(user.home / ".hermes/state.db")) as chats:
+        chats.executescript("CREATE TABLE schema_version(version); INSERT INTO schema_version VALUES (99)")
+    importing = user.start("hermes-bwrap", "import", "--dry-run")
+    assert importing.wait(180) == 0 and "the agent that will get them (version 0.19.0)" in importing.output
+    assert_works(launch(), user, "$(dirname $(which -a hermes | tail -1))")
 
 
 def test_the_present_container_image(launch, user, probe, parts, tmp_path):

@@ -64,6 +64,8 @@ class Preview:
             return package
         copy = (places.cache() / "appimages").resolve() / appimages.cache_name(package.executable)
         self.notes.append(f"The app runs from an unpacked copy of {package.executable}.")
+        if self._search.profile.agent and not self._search.profile.agent.path and not copy.exists():
+            self.notes.append("It is not unpacked yet. If it has an agent inside, a launch takes that one instead.")
         return replace(package, contents=(copy,))
 
     def _agent(self) -> Installation:
