@@ -90,3 +90,4 @@ def test_the_end_of_one_command_does_not_lift_the_protection_of_another(user):
     for name, command in [(name, start(name)) for name in ("first", "second")]:
         (user.home / "p" / name).unlink()
         assert command.wait() == 0, command.output
+    assert not (user.home / "p/.venv").exists()

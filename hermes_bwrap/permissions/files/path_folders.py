@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import itertools
 import os
+import stat
 from collections.abc import Iterator
 
 from hermes_bwrap.errors import LaunchError
@@ -62,14 +63,15 @@ def notice(part: str, entry: str) -> str:
 def held(part: str) -> Iterator[None]:
     """Make the folder if it is missing, since only what exists can be mounted, and remove it again if it stays empty.
 
-    Removing it would lift another launch's mount, so each launch holds a shared lock on it.
+    Removing it would lift another launch's mount, so each launch holds a shared lock on it. The last may not
+    be the one that made it, and knows it by its sticky bit.
     """
     missing = list(itertools.takewhile(lambda step: not os.path.lexists(step), lineage(part)))
     try:
         for step in reversed(missing):
             identify(os.path.dirname(step))  # refuses a link on the way
             with contextlib.suppress(FileExistsError):
-                os.mkdir(step)
+                os.mkdir(step, 0o755 | stat.S_ISVTX)
         descriptor = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError as error:
         raise LaunchError(f"{shown(part)} is on PATH and cannot be kept read-only: {error.strerror}.", _FIX) from None
@@ -79,7 +81,11 @@ def held(part: str) -> Iterator[None]:
         yield
     finally:
         with contextlib.suppress(OSError):
-            for step in missing:
+            for step in itertools.takewhile(_is_placeholder, lineage(part)):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 os.rmdir(step)
         os.close(descriptor)
+
+
+def _is_placeholder(folder: str) -> bool:
+    return os.lstat(folder).st_mode & (stat.S_ISVTX | stat.S_IWGRP | stat.S_IWOTH) == stat.S_ISVTX
