@@ -8,7 +8,8 @@ from hermes_bwrap.profile import places
 from hermes_bwrap.sandbox import base
 from hermes_bwrap.sandbox.plan import NAMESPACES, Piece, Text, in_place, variables
 
-VARIABLES = ("AGENT_BROWSER_ARGS", "AGENT_BROWSER_EXECUTABLE_PATH")
+# No .env may change these. With CI set, agent-browser would turn the sandbox off in a Chromium of Hermes's own.
+VARIABLES = ("AGENT_BROWSER_ARGS", "AGENT_BROWSER_EXECUTABLE_PATH", "CI")
 
 _REASON = "a browser with its own sandbox on"
 _STARTER = f"{base.STAND_INS}/chromium"

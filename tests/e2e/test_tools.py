@@ -58,6 +58,8 @@ def test_the_real_browser_tool_reads_a_page_in_chromiums_own_sandbox_and_raises_
 def test_without_the_grant_chromium_cannot_make_its_sandbox(user):
     page = ("chromium", "--headless", "--dump-dom", "data:text/html,teapot")
     assert "<body>teapot</body>" in run(user, "exec", "--browser", "--", *page)
+    traced = run(user, "exec", "--browser", "--", "sh", "-x", "/sandbox/bin/chromium", "--no-sandbox", "--version")
+    assert "+ exec /usr/lib/chromium/chromium --version\n" in traced
     assert "No usable sandbox" in run(user, "exec", "--", *page, status=None)
 
 
