@@ -115,7 +115,8 @@ def test_its_tools_work_and_extras_go_to_its_home(hermes, user, web):
     count = "import anthropic, ssl; print(ssl.create_default_context().cert_store_stats()['x509_ca'] > 50)"
     assert in_agent(app, f'python -c "{count}"') == (0, "True")
     assert in_agent(app, "unshare --user true")[0] != 0
-    assert in_agent(app, "touch $(dirname $(command -v hermes))/x")[0] == 1
+    for program in (part("AGENT"), "$(command -v hermes)"):
+        assert in_agent(app, f"findmnt -no OPTIONS -T {program}")[1].startswith("ro,")
     install = "from tools import lazy_deps as l; print(l._allow_lazy_installs(), l._venv_pip_install(('six',)).success)"
     assert in_agent(app, f'python -c "{install}"') == (0, "True True")
     assert (user.home / HERMES_HOME / "lazy-packages/six.py").exists()
@@ -137,7 +138,7 @@ def test_app_and_agent_are_found_where_the_installer_puts_them(user, desktop, pr
     app = user.start("hermes-desktop-sandboxed", "hermes://open/this", name="hermes")
     assert app.ask("agent.status(agent.token)") == 200
     assert app.ask("process.argv.at(-1)") == "hermes://open/this"
-    assert in_agent(app, "command -v hermes") == (0, str(checkout / "venv/bin/hermes"))
+    assert f"Install directory: {checkout}/venv/" in in_agent(app, "hermes --version")[1]
     assert "secret" not in in_agent(app, "cat {} {}".format(*secrets))[1]
     assert "secret" not in app.shell("cat {} {}".format(*secrets))[1]
 

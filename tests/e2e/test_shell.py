@@ -58,7 +58,7 @@ def test_the_agents_sandbox_on_a_terminal_of_its_own(shell, user):
     user.profile("hermes", with_agent())
     decoy = user.write("decoy", "secret")
     terminal = shell()
-    assert terminal.run("command -v hermes") == str(part("AGENT"))
+    assert f"Install directory: {part('AGENT').parents[1]}/" in terminal.run("hermes --version")
     assert "No such file" in terminal.run(f"cat {decoy}")
     terminal.run("hermes config set model.default chosen-here")
     assert "chosen-here" in (user.data("hermes") / "agent-home/.hermes/config.yaml").read_text()
