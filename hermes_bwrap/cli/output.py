@@ -4,18 +4,58 @@ import contextlib
 import errno
 import os
 import sys
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.logs import printable
 
 FAILED = 1
+MOST_WAITING = 1000
+_PRINT_SECONDS = 0.2
 
 
 def say(message: str) -> None:
     with contextlib.suppress(OSError):  # a closed terminal must not cut a teardown short
         # The carriage return is for a terminal that `shell` has put in raw mode.
         print(printable(message), end="\r\n" if os.isatty(2) else "\n", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def nonblocking_say() -> Iterator[Callable[[str], None]]:
+    """Yield a `say` for the event loop, which a paused terminal or an unread pipe would otherwise block.
+
+    A message is awaited for a moment. If it is not printed by then, it and the newest of those after it wait in order.
+    """
+    waiting: deque[str] = deque(maxlen=MOST_WAITING)
+    lock, idle = threading.Lock(), threading.Event()
+
+    def take() -> str | None:
+        with lock:
+            if waiting:
+                return waiting.popleft()
+            idle.set()
+            return None
+
+    def print_all() -> None:
+        while (message := take()) is not None:
+            say(message)
+
+    def add(message: str) -> None:
+        with lock:
+            waiting.append(message)
+            if not idle.is_set():
+                return
+            threading.Thread(target=print_all, name="say", daemon=True).start()
+            idle.clear()
+        idle.wait(_PRINT_SECONDS)
+
+    idle.set()
+    try:
+        yield add
+    finally:
+        idle.wait()
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hermes_bwrap.cli.output import errors_reported, print_error, say, show_error
+from hermes_bwrap.cli.output import errors_reported, nonblocking_say, print_error, say, show_error
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile import places
@@ -108,6 +108,7 @@ def _launch(
 ) -> None:
     from hermes_bwrap.launch.session import launch
 
-    launch(profile, say, screenshot, arguments, on_app_started)
+    with nonblocking_say() as tell:
+        launch(profile, tell, screenshot, arguments, on_app_started)
     if screenshot:
         say(f"Saved {screenshot}.")

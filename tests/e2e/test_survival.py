@@ -1,13 +1,15 @@
-"""A real launch runs on through a faulty notification server, wrong orders and being stopped."""
+"""A real launch runs on through a faulty notification server, wrong orders, being stopped and a paused terminal."""
 
+import os
 import signal
+import termios
 
 import pytest
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import control
 from tests.support.notices import NOTIFICATIONS, NUMBER, Bus, Service, notice, returning
-from tests.support.waiting import until
+from tests.support.waiting import becomes, until
 
 
 def test_a_link_opens_under_a_server_that_replies_twice(start, desktop, user):
@@ -37,3 +39,18 @@ def test_wrong_orders_and_a_stop_signal_end_nothing(start, user):
     assert stopped == "A running launch does not answer. Resume it, or kill it and start it again.\n"
     assert "probe: running since" in user.run("hermes-bwrap", "status").output
     assert app.ask("1") == 1
+
+
+def test_the_window_works_while_the_terminal_is_paused_and_its_messages_follow(start, desktop):
+    outer, inner = os.openpty()
+    with open(outer, "rb", buffering=0) as screen, open(inner, "wb") as terminal:
+        app = start(preexec_fn=lambda: os.dup2(inner, 2))
+        termios.tcflow(terminal, termios.TCOOFF)  # as Ctrl+S does
+        assert app.shell("for n in 1 2 3; do timeout 10 xdg-open https://example.invalid/$n || exit; done")[0] == 0
+        app.page("document.body.style.background = 'red'")
+        becomes(lambda: desktop.pixel(app.window, 5, -5), (255, 0, 0))
+        app.process.terminate()
+        desktop.await_windows(0)
+        termios.tcflow(terminal, termios.TCOON)
+        assert app.wait() == 0
+        assert [screen.readline().strip()[-2:] for _ in range(3)] == [b"/1", b"/2", b"/3"]
