@@ -23,8 +23,8 @@ def text(holder: Holder) -> str:
     grant = shown(command_for("grant", profile))
     exchange, allowed = exchange_folder(profile), settings.network.allow
     granted = [*([Path(exchange)] if exchange else []), *settings.files.write, *settings.files.read]
-    seen = [files.real_path(path) for path in granted if files.sees(holder, path)]
-    writable = [path for path in seen if files.can_write(holder, path)]
+    seen = files.access(holder, granted)
+    writable = [path for path, can_write in seen.items() if can_write]
     others = "the user is asked, and if they allow it, try again" if settings.network.ask else "it is refused"
     more = ["--ro PATH", "--rw PATH", "--allow HOST[:PORT]", "--allow @pypi (or @npm, @github)", "--forward PORT"]
     more += ["--publish PORT (to open your server in their browser)"]

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hermes_bwrap.permissions.base import Enclosure, Holder, Host, Permission
@@ -13,7 +13,7 @@ from hermes_bwrap.permissions.files.view import View
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.sandbox.plan import Piece
 
-__all__ = ["PERMISSION", "can_write", "path_notices", "real_path", "remarks", "sees", "surveyed"]
+__all__ = ["PERMISSION", "access", "can_write", "path_notices", "real_path", "remarks", "sees", "surveyed"]
 
 # By a launch's socket folder. One survey serves all of a launch, since it was made before anything untrusted ran.
 _surveys: dict[Path, dict[Role, View]] = {}
@@ -70,6 +70,13 @@ def sees(holder: Holder, path: Path) -> bool:
 
 def can_write(holder: Holder, path: Path) -> bool:
     return bool(_view(holder).writer_of(follow(path.absolute()).real))
+
+
+def access(holder: Holder, paths: Iterable[Path]) -> dict[Path, bool]:
+    """Return the real path of each that it sees, with whether it can write there. One survey serves them all."""
+    view = _view(holder)
+    seen = (real_path(path) for path in paths if view.shows(follow(path.absolute()).real))
+    return {path: bool(view.writer_of(str(path))) for path in seen}
 
 
 def piece(holder: Holder) -> Piece:
