@@ -33,9 +33,11 @@ def find_program() -> Path | None:
     from hermes_bwrap.agent.client import find_browser
     from hermes_bwrap.profile import bundles
 
+    if installed := find_browser():
+        return installed
     downloads = bundles.unlinked([path for pattern in _DOWNLOADS for path in Path.home().resolve().glob(pattern)])
     usable = [path for path in downloads if path.is_file() and not places.is_shared(path.parent)]
-    return find_browser() or max(usable, key=os.path.getmtime, default=None)
+    return max(usable, key=os.path.getmtime, default=None)
 
 
 def piece(holder: Holder) -> Piece:
