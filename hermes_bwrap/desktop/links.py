@@ -6,13 +6,12 @@ import os
 import shutil
 import socket
 import subprocess
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from hermes_bwrap.desktop import children, counter, urls
 from hermes_bwrap.desktop.allowance import Allowance
-from hermes_bwrap.desktop.notifications import notify
+from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.desktop.prompts import Prompts
 
 # Both are below the limits of Prompts, so that links alone cannot crowd out the questions about hosts.
@@ -74,7 +73,7 @@ class Links:
             news = f"Port {callback.port} cannot be opened for this login: {os.strerror(error.errno or 0)}. "
             news += "If the login does not finish, close the program that has that port and try again."
             self._say(news)
-            threading.Thread(target=notify, args=(f"A link from {self._asker}", news), daemon=True).start()
+            notify_on_a_thread(f"A link from {self._asker}", news)
 
     async def _ask(self, link: urls.Link) -> str | None:
         self._open.add(link)

@@ -1,5 +1,6 @@
 """Desktop notifications."""
 
+import threading
 from collections.abc import Sequence
 
 from hermes_bwrap.desktop import bus
@@ -18,6 +19,11 @@ def notify(summary: str, body: str) -> None:
     """Show a warning of the launcher's, if the desktop can. It blocks, so it is not for the event loop."""
     markup = has_markup(bus.call(*GET_CAPABILITIES, seconds=SECONDS, returns="as"))
     bus.call(*NOTIFY, *content("hermes-bwrap", "dialog-warning", summary, body, markup), seconds=SECONDS)
+
+
+def notify_on_a_thread(summary: str, body: str) -> None:
+    """Do the same as `notify`, and return at once."""
+    threading.Thread(target=notify, args=(summary, body), daemon=True).start()
 
 
 def has_markup(capabilities_reply: object) -> bool:

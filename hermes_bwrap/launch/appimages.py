@@ -19,10 +19,10 @@ _UNFINISHED = "unfinished"
 
 
 def unpacked(package: Package, say: Callable[[str], None]) -> Package:
-    image, cache = package.executable, places.cache() / "appimages"
-    folders.make_private(cache)
-    folder = cache.resolve() / cache_name(image)
-    lock = os.open(cache, os.O_RDONLY)
+    image = package.executable
+    folders.make_private(_cache())
+    folder = copy_folder(image)
+    lock = os.open(folder.parent, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
@@ -38,8 +38,17 @@ def unpacked(package: Package, say: Callable[[str], None]) -> Package:
 
 def cached_executable(image: Path) -> Path | None:
     """Return the program in this AppImage's unpacked copy, if there is a copy."""
-    folder = (places.cache() / "appimages").resolve() / cache_name(image)
+    folder = copy_folder(image)
     return _executable(image, folder) if folder.exists() else None
+
+
+def copy_folder(image: Path) -> Path:
+    """Return where this AppImage's unpacked copy is, or will be."""
+    return _cache().resolve() / cache_name(image)
+
+
+def _cache() -> Path:
+    return places.cache() / "appimages"
 
 
 def cache_name(image: Path) -> str:

@@ -1,10 +1,9 @@
 """Where a running launch's news goes."""
 
-import threading
 import time
 from collections.abc import Callable
 
-from hermes_bwrap.desktop.notifications import notify
+from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.logs import Log
 from hermes_bwrap.launch.supervisor import Supervisor
@@ -15,7 +14,7 @@ WARNING_SECONDS = 5
 def announce(profile_name: str, message: str, say: Callable[[str], None]) -> None:
     """The user is looking at the window, and may have no terminal."""
     say(message)
-    threading.Thread(target=notify, args=(profile_name, message), daemon=True).start()
+    notify_on_a_thread(profile_name, message)
 
 
 class DisplayReports:

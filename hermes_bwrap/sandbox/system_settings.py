@@ -9,8 +9,6 @@ import stat
 
 from hermes_bwrap.sandbox.plan import SYSTEM_SETTINGS, Piece, in_place
 
-REASON = SYSTEM_SETTINGS
-
 # Debian's and Arch's folder, and Fedora's two.
 _JAVA_FOLDERS = ("java*openjdk", "java/*/*/conf", "java/*/*/lib")
 _JAVA = """
@@ -36,7 +34,7 @@ _IN_VAR = ("lib/texmf", "lib/ghostscript", "lib/ghc", "lib/aspell", "cache/fontc
 def piece() -> Piece:
     patterns = [*_IN_ETC.split(), *(f"{folder}/{name}" for folder in _JAVA_FOLDERS for name in _JAVA.split())]
     paths = [*_matching("/etc", patterns), *filter(_is_public, (f"/var/{name}" for name in _IN_VAR))]
-    return Piece(tuple(in_place(path, REASON, optional=True) for path in paths))
+    return Piece(tuple(in_place(path, SYSTEM_SETTINGS, optional=True) for path in paths))
 
 
 def _matching(folder: str, patterns: list[str]) -> list[str]:

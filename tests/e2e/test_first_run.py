@@ -57,8 +57,7 @@ def test_a_local_model_server_is_offered_once(user, desktop, probe, ollama, answ
     file = user.profile("hermes", f'[app]\npath = "{probe}"\n[agent]\npath = "{part("AGENT")}"\nnetwork.deny = ["*"]')
     app = user.start(*ollama, name="hermes")
     assert "port 11434" in dunst.await_one("Let hermes use Ollama?")
-    (desktop.folder / "label").write_text(f"#{answer} ")
-    desktop.run("dunstctl", "context")
+    dunst.choose(answer)
     if answer == "Allow":
         dunst.await_one("http://127.0.0.1:11434/v1")
     reached = "stand-in" in in_agent(app, "curl -s http://127.0.0.1:11434/v1/models")[1]

@@ -111,8 +111,7 @@ def test_a_taken_port_is_reported_and_the_launch_goes_on(start, user, desktop, o
     with socket.create_server(("127.0.0.1", 0)) as other:
         open_external(app, link_to(other.getsockname()[1]))
         dunst.await_one("a login")
-        (desktop.folder / "label").write_text("#Open ")
-        desktop.run("dunstctl", "context")
+        dunst.choose("Open")
         dunst.await_one("cannot be opened for this login: Address already in use")
     until(opened, "the browser")
     assert app.ask("1") == 1

@@ -61,11 +61,15 @@ class Dunst:
     def showing(self):
         return int(self.desktop.run("dunstctl", "count", "displayed"))
 
-    def press(self, label):
-        """On the only notification. dunstctl offers its actions to a menu program, which is `grep` here."""
-        until(self.showing, "a notification")
+    def choose(self, label):
+        """dunstctl offers the actions to a menu program, which is `grep` here."""
         (self.desktop.folder / "label").write_text(f"#{label} ")
         self.desktop.run("dunstctl", "context")
+
+    def press(self, label):
+        """On the only notification, if no other follows."""
+        until(self.showing, "a notification")
+        self.choose(label)
         until(lambda: not self.showing(), "the notification to close")
 
 

@@ -11,13 +11,13 @@ from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile import places, values
 from hermes_bwrap.proof.explain.preview import SOCKETS, Part
 from hermes_bwrap.proof.explain.sources import ALWAYS, Sources, Statement
-from hermes_bwrap.sandbox import base, system_settings
-from hermes_bwrap.sandbox.plan import HOME, Hidden, Mount, ReadOnly, Text, Writable
+from hermes_bwrap.sandbox import base
+from hermes_bwrap.sandbox.plan import HOME, SYSTEM_SETTINGS, Hidden, Mount, ReadOnly, Text, Writable
 
 _VERBS = {Writable: "change", ReadOnly: "read", Hidden: "not open", Text: "not read"}
 _KINDS = {"read": ReadOnly, "write": Writable, "deny": Hidden}
 _FOUND_THROUGH = {"the app's package": "app.path", "the agent's code": "agent.path"}
-_SUMMED_UP = ("fonts", "the time zone", "the certificate authorities", system_settings.REASON)
+_SUMMED_UP = ("fonts", "the time zone", "the certificate authorities", SYSTEM_SETTINGS)
 
 Entries = dict[tuple[type[Mount], str], list[str]]  # from a kind of mount and a real path to the lines that ask for it
 

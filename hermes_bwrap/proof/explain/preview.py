@@ -12,7 +12,6 @@ from hermes_bwrap.launch import appimages, modes, plans
 from hermes_bwrap.launch.cast import Cast, Search
 from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.base import Holder
-from hermes_bwrap.profile import places
 from hermes_bwrap.profile.apps import Package
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.plan import Plan
@@ -62,7 +61,7 @@ class Preview:
             self.notes.append(f"Hermes Desktop was not found, so the app is its dashboard in {package.executable}.")
         if not package.packed:
             return package
-        copy = (places.cache() / "appimages").resolve() / appimages.cache_name(package.executable)
+        copy = appimages.copy_folder(package.executable)
         self.notes.append(f"The app runs from an unpacked copy of {package.executable}.")
         if self._search.profile.agent and not self._search.profile.agent.path and not copy.exists():
             self.notes.append("It is not unpacked yet. If it has an agent inside, a launch takes that one instead.")
