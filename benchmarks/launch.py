@@ -10,7 +10,7 @@ from Xlib.error import XError
 
 from benchmarks.figures import in_turn, report, seconds_until
 from benchmarks.processes import processor_time
-from hermes_bwrap.agent import client, server
+from hermes_bwrap.agents.hermes import desktop_app, server
 from tests.e2e.conftest import BLUE, UNCONFINED
 from tests.support.parts import part, with_agent
 from tests.support.user import Launch
@@ -86,7 +86,9 @@ def test_first_reply(user, desktop, probe):
         env |= {"HERMES_HOME": home, "HERMES_LAZY_INSTALL_TARGET": f"{home}/lazy", server.TOKEN_VARIABLE: token}
         agent = user.start(part("AGENT"), *server.after_script(dashboard=False), env=env)
         seconds_until(listens, time.monotonic(), every=0.005)
-        return unconfined(user, probe, {"HERMES_DESKTOP_REMOTE_URL": client.URL, client.TOKEN_VARIABLE: token}), agent
+        return unconfined(
+            user, probe, {"HERMES_DESKTOP_REMOTE_URL": desktop_app.URL, desktop_app.TOKEN_VARIABLE: token}
+        ), agent
 
     arms = {
         "sandboxed": lambda: measure(user.data("probe") / "app-home", lambda: [sandboxed(user, probe, with_agent())]),

@@ -2,7 +2,7 @@
 
 
 class LaunchError(Exception):
-    """Something stops a launch: one sentence of cause, one of fix, and perhaps the end of a log."""
+    """An error that stops a launch: one sentence of cause, one of fix, and perhaps the end of a log."""
 
     def __init__(self, cause: str, fix: str, log: str = "") -> None:
         super().__init__(f"{cause} {fix}")

@@ -8,6 +8,7 @@ _COLOUR_TYPES = {3: 2, 4: 6}  # by bytes a pixel: red, green and blue; with alph
 
 
 def encode(width: int, rows: Iterable[bytes | bytearray]) -> bytes:
+    """Return an 8-bit RGB or RGBA PNG. The length of the rows decides which."""
     lines = [b"\0" + row for row in rows]  # no filter
     header = struct.pack(">IIBB3x", width, len(lines), 8, _COLOUR_TYPES[(len(lines[0]) - 1) // width])
     chunks = ((b"IHDR", header), (b"IDAT", zlib.compress(b"".join(lines))), (b"IEND", b""))

@@ -11,7 +11,7 @@ from hermes_bwrap.sandbox.plan import Link, ReadOnly, Text
 
 def test_fields_are_inherited_and_given_by_place_by_name_or_by_default():
     mount = ReadOnly("/a", reason="why", source=Path("/b"))
-    assert vars(mount) == {"target": "/a", "reason": "why", "source": Path("/b"), "optional": False}
+    assert vars(mount) == {"target": "/a", "reason": "why", "source": Path("/b"), "optional": False, "origin": ""}
     assert repr(Link("/a", "why", "b")) == "Link(target='/a', reason='why', destination='b')"
 
 

@@ -1,8 +1,4 @@
-"""Where the two programs begin.
-
-click takes longer to import than a sandbox takes to start. So the plain forms of the commands that start one are
-recognised here, and click gets every other command line, with its help and its errors.
-"""
+"""The entry points of the two programs."""
 
 from __future__ import annotations
 
@@ -17,47 +13,25 @@ if TYPE_CHECKING:
 
 
 def hermes_bwrap() -> None:
-    _open_closed_streams()
-    _spare_the_collector()
-    from hermes_bwrap.cli import starting
-
-    match sys.argv[1:]:
-        case ["exec", *words] if parsed := plain_exec(words):
-            _finish(lambda: starting.execute(*parsed))
-        case ["run", target] | ["run", target, "--link"] if not target.startswith("-"):
-            _finish(lambda: starting.run(target))
-        case ["run", target, "--", *args] if not target.startswith("-"):
-            _finish(lambda: starting.run(target, args))
-    from hermes_bwrap.cli import main
-
-    main.hermes_bwrap()
+    _main(is_desktop=False)
 
 
 def hermes_desktop_sandboxed() -> None:
+    _main(is_desktop=True)
+
+
+def _main(*, is_desktop: bool) -> None:
+    """Have `fast_path` run the command line, or else the click commands in `main`."""
     _open_closed_streams()
     _spare_the_collector()
-    from hermes_bwrap.cli import starting
+    from hermes_bwrap.cli import fast_path
 
-    if sys.argv[1:] in ([], ["--"]) and "_HERMES_DESKTOP_SANDBOXED_COMPLETE" not in os.environ:
-        _finish(starting.run_hermes)
+    recognise = fast_path.hermes_desktop_sandboxed if is_desktop else fast_path.hermes_bwrap
+    if command := recognise(sys.argv[1:]):
+        _finish(command)
     from hermes_bwrap.cli import main
 
-    main.hermes_desktop_sandboxed()
-
-
-def plain_exec(words: list[str]) -> tuple[list[str], dict[str, list[str]]] | None:
-    """The command and the grants, if the words are pairs of a grant's flag and its value, then --, then a command."""
-    options: dict[str, list[str]] = {}
-    position = 0
-    while position + 1 < len(words) and words[position] != "--":
-        from hermes_bwrap.cli.grant_flags import GRANTS
-
-        grant = next((grant for grant in GRANTS if grant.flag == words[position]), None)
-        if grant is None:
-            return None
-        options.setdefault(grant.name, []).append(words[position + 1])
-        position += 2
-    return (words[position + 1 :], options) if words[position + 1 :] else None
+    (main.hermes_desktop_sandboxed if is_desktop else main.hermes_bwrap)()
 
 
 def _open_closed_streams() -> None:
@@ -70,7 +44,7 @@ def _open_closed_streams() -> None:
 
 
 def _spare_the_collector() -> None:
-    """Imports make many objects and no garbage, so the first collection is put off until about their end."""
+    """Put off the first garbage collection until about the end of the imports, which make objects and no garbage."""
 
     def as_usual(*_: object) -> None:
         gc.set_threshold(*usual)
@@ -81,7 +55,7 @@ def _spare_the_collector() -> None:
 
 
 def _finish(command: Callable[[], None]) -> NoReturn:
-    """Everything that it made is gone when it returns, so Python need not take its modules apart."""
+    """Run the command and exit at once. It cleans up after itself, and finalising modules takes 10 ms."""
     status = 0
     try:
         command()

@@ -1,11 +1,13 @@
-"""`explain`."""
+"""The `explain` command."""
 
 import click
 
-from hermes_bwrap.cli.completion import complete_target
 from hermes_bwrap.cli.output import errors_reported, print_error
+from hermes_bwrap.cli.parameters import complete_target
+from hermes_bwrap.permissions.registry import load_profile
 from hermes_bwrap.profile.builtin import HERMES
-from hermes_bwrap.profile.targets import load_target
+from hermes_bwrap.proof.explain import explain as statements
+from hermes_bwrap.proof.explain.bwrap_command import command_lines
 
 
 @click.command()
@@ -17,7 +19,4 @@ def explain(target: str, as_argv: bool) -> None:
     Each entry names the line of the profile that gives it. Nothing is started.
     """
     with errors_reported(print_error):
-        from hermes_bwrap.proof.explain import explain
-        from hermes_bwrap.proof.explain.argv import argv
-
-        click.echo("\n".join((argv if as_argv else explain)(load_target(target))))
+        click.echo("\n".join((command_lines if as_argv else statements)(load_profile(target))))

@@ -1,14 +1,15 @@
-"""`install` and `uninstall`."""
+"""The `install` and `uninstall` commands."""
 
 import os
 from pathlib import Path
 
 import click
 
-from hermes_bwrap.cli.completion import complete_target
-from hermes_bwrap.cli.options import PATH
 from hermes_bwrap.cli.output import errors_reported, print_error, say
+from hermes_bwrap.cli.parameters import PATH, complete_target
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.manage import install as installing
+from hermes_bwrap.manage import uninstall as uninstalling
 from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.targets import name_for
 
@@ -23,8 +24,6 @@ def install(target: str, name: str | None, app: Path | None = None, agent: Path 
 
     TARGET defaults to hermes, which also gets hermes:// links. An app's path gets a profile too.
     """
-    from hermes_bwrap.launch import installing
-
     with errors_reported(print_error):
         installing.install(target, name, say, app=app, agent=agent)
 
@@ -35,19 +34,17 @@ def install(target: str, name: str | None, app: Path | None = None, agent: Path 
 @click.argument("target", default=HERMES.name, shell_complete=complete_target)
 def uninstall(target: str, purge: bool, yes: bool) -> None:
     """Remove what install added, and keep the data."""
-    from hermes_bwrap.launch import uninstalling
-
     with errors_reported(print_error):
         name = name_for(target)
         if purge:
             uninstalling.refuse_running(name)
-            if not yes and (doomed := uninstalling.belongings(name)):
+            if not yes and (doomed := uninstalling.stored_paths(name)):
                 _confirm(doomed)
                 uninstalling.refuse_running(name)  # the question may have been open for long
         uninstalling.uninstall(name, say)
         if purge:
             uninstalling.purge(name, say)
-        for path in uninstalling.belongings(name):
+        for path in uninstalling.stored_paths(name):
             say(f"Kept {path}")
 
 

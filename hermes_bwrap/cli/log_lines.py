@@ -14,7 +14,7 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 def parse_since(text: str, now: datetime.datetime) -> str:
-    """Return that moment as a log writes it, in local time."""
+    """Return the time that --since names, as a log writes it, in local time."""
     when, midnight = text.strip().lower(), now.replace(hour=0, minute=0, second=0)
     try:
         if ago := _AGO.fullmatch(when):
@@ -33,7 +33,7 @@ def parse_since(text: str, now: datetime.datetime) -> str:
 
 
 def since(lines: Iterable[str], moment: str) -> Iterator[str]:
-    """A line with no time of its own goes with the line before it."""
+    """Yield the lines from `moment` on. A line with no time of its own goes with the line before it."""
     is_wanted = True
     for line in lines:
         if timed := _TIMED.fullmatch(line):

@@ -1,4 +1,4 @@
-"""`logs`."""
+"""The `logs` command."""
 
 import contextlib
 import datetime
@@ -9,12 +9,13 @@ from pathlib import Path
 import click
 
 from hermes_bwrap.cli import log_lines
-from hermes_bwrap.cli.completion import complete_target
 from hermes_bwrap.cli.output import errors_reported, print_error, say
-from hermes_bwrap.launch.logs import TIME_FORMAT, printable
-from hermes_bwrap.profile import places
+from hermes_bwrap.cli.parameters import complete_target
+from hermes_bwrap.launch.logs import TIME_FORMAT
+from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.targets import name_for
+from hermes_bwrap.text import printable
 
 LOOK_SECONDS = 0.25
 
@@ -28,7 +29,7 @@ def logs(target: str, network: bool, follow: bool, since: str | None = None) -> 
     """Print a profile's logs."""
     with errors_reported(print_error), contextlib.suppress(KeyboardInterrupt):
         moment = "" if since is None else log_lines.parse_since(since, datetime.datetime.now())
-        folder, reader, last = places.state() / name_for(target), _Reader(moment), ""
+        folder, reader, last = directories.state() / name_for(target), _Reader(moment), ""
         while True:
             files = sorted(folder.glob("network.log*" if network else "*.log"), reverse=network)
             news = {file.name: reader.news(file) for file in files}

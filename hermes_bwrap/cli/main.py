@@ -1,25 +1,14 @@
-"""`hermes-bwrap` and `hermes-desktop-sandboxed`."""
+"""The click definitions of both programs. `entry` comes first, and `fast_path` takes the plain command lines."""
 
+import pkgutil
+from collections import UserDict
 from pathlib import Path
+from typing import Any
 
 import click
 
-from hermes_bwrap.cli import (
-    doctor,
-    explain,
-    grants,
-    importing,
-    inside,
-    install,
-    logs,
-    running,
-    snap,
-    starting,
-    token,
-    verify,
-)
-from hermes_bwrap.cli.completion import complete_target
-from hermes_bwrap.cli.options import PATH
+from hermes_bwrap.cli import start
+from hermes_bwrap.cli.parameters import PATH, complete_target
 
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 _screenshot_option = click.option(
@@ -27,15 +16,36 @@ _screenshot_option = click.option(
 )
 
 
-@click.group(
-    context_settings=_SETTINGS,
-    commands=[
-        *(grants.grant, grants.revoke, explain.explain, doctor.doctor, verify.verify),
-        *(install.install, install.uninstall, importing.import_home, token.token),
-        *(inside.execute, inside.shell, snap.snap),
-        *(running.status, running.stop, logs.logs),
-    ],
-)
+# Each command's module in this package, and its function there.
+_COMMANDS = {
+    "doctor": "doctor.doctor",
+    "exec": "exec_command.execute",
+    "explain": "explain.explain",
+    "grant": "grant.grant",
+    "import": "import_home.import_home",
+    "install": "install.install",
+    "logs": "logs.logs",
+    "revoke": "grant.revoke",
+    "shell": "shell.shell",
+    "snap": "snap.snap",
+    "status": "status.status",
+    "stop": "status.stop",
+    "token": "token.token",
+    "uninstall": "install.uninstall",
+    "verify": "verify.verify",
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """Imports a command when it is asked for. All of them together take 130 ms."""
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(command := super().__getitem__(name), str):
+            return pkgutil.resolve_name(f"{__package__}.{command.replace('.', ':')}")
+        return command
+
+
+@click.group(context_settings=_SETTINGS, commands=_Commands(_COMMANDS))
 @click.version_option(package_name="hermes-bwrap")
 def hermes_bwrap() -> None:
     """Run desktop apps and their agents in Bubblewrap sandboxes.
@@ -46,7 +56,7 @@ def hermes_bwrap() -> None:
 
 
 class _LinkLast(click.Command):
-    """What follows --link comes from a web page. click would read it as one of our options if it looked like one."""
+    """Takes all after --link as its value. That comes from a web page, and click must not read an option in it."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = args[: args.index("--")] if "--" in args else args
@@ -70,7 +80,7 @@ def run(target: str, args: tuple[str, ...], link: str | None, screenshot: Path |
     TARGET is a profile's name, a .toml file, an executable, an app's folder or an AppImage.
     ARGS after -- go to the app.
     """
-    starting.run(target, args, link, screenshot)
+    start.run(target, args, link, screenshot)
 
 
 @click.command(context_settings=_SETTINGS)
@@ -81,4 +91,4 @@ def run(target: str, args: tuple[str, ...], link: str | None, screenshot: Path |
 @click.argument("url", required=False)
 def hermes_desktop_sandboxed(app: Path | None, agent: Path | None, screenshot: Path | None, url: str | None) -> None:
     """Run Hermes Desktop and its agent, each in a sandbox. URL is a link for the app, such as hermes://..."""
-    starting.run_hermes(url, app, agent, screenshot)
+    start.run_hermes(url, app, agent, screenshot)

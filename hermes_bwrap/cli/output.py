@@ -1,4 +1,4 @@
-"""What the commands print, and how they fail."""
+"""Print the commands' messages and errors."""
 
 import contextlib
 import errno
@@ -8,8 +8,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from hermes_bwrap.desktop.notifications import notify
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.launch.logs import printable
+from hermes_bwrap.text import printable
 
 FAILED = 1
 MOST_WAITING = 1000
@@ -17,6 +18,7 @@ _PRINT_SECONDS = 0.2
 
 
 def say(message: str) -> None:
+    """Print a message to standard error, with nothing in it that a terminal would interpret."""
     with contextlib.suppress(OSError):  # a closed terminal must not cut a teardown short
         # The carriage return is for a terminal that `shell` has put in raw mode.
         print(printable(message), end="\r\n" if os.isatty(2) else "\n", file=sys.stderr, flush=True)
@@ -60,6 +62,7 @@ def nonblocking_say() -> Iterator[Callable[[str], None]]:
 
 @contextlib.contextmanager
 def errors_reported(report: Callable[[LaunchError], None], status: int = FAILED) -> Iterator[None]:
+    """Pass a LaunchError or OSError from the block to `report`, and exit with `status`."""
     try:
         yield
     except BrokenPipeError:
@@ -88,9 +91,7 @@ def print_error(error: LaunchError) -> None:
 
 
 def show_error(error: LaunchError) -> None:
-    """Started from a menu, nobody would see what is printed."""
+    """Print the error. With no terminal, as when started from a menu, also show it as a notification."""
     print_error(error)
     if not os.isatty(2):
-        from hermes_bwrap.desktop.notifications import notify
-
         notify("hermes-bwrap", printable(str(error)))

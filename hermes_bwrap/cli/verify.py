@@ -1,16 +1,18 @@
-"""`verify`."""
+"""The `verify` command."""
 
+import json
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
 
-from hermes_bwrap.cli.completion import complete_target
 from hermes_bwrap.cli.output import FAILED, errors_reported, print_error
+from hermes_bwrap.cli.parameters import complete_target
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.registry import load_profile
 from hermes_bwrap.profile.builtin import HERMES
-from hermes_bwrap.profile.targets import load_target
+from hermes_bwrap.proof.verify import runner
 
 _COLOURS = {"pass": "green", "granted": "yellow", "skip": "cyan", "fail": "red"}  # in the table's order
 
@@ -25,12 +27,8 @@ def verify(target: str, as_json: bool, only: tuple[str, ...]) -> None:
     They run on throw-away homes and a private screen, and only decoys are aimed at. The exit status is 1 if any
     check fails. TARGET defaults to hermes.
     """
-    import json
-
-    from hermes_bwrap.proof.verify import rehearsal
-
     with errors_reported(print_error):
-        checks = rehearsal.verify(load_target(target), only)
+        checks = runner.verify(load_profile(target), only)
         if not checks:
             raise LaunchError("No check has a name that --only asks for.", "Run it without, to see the names.")
         document = {"checks": [check._asdict() for check in checks]}
@@ -40,7 +38,7 @@ def verify(target: str, as_json: bool, only: tuple[str, ...]) -> None:
 
 
 def _table(checks: Sequence[tuple[str, str, str]]) -> Iterator[str]:
-    """Failures come last, beside the summary."""
+    """Yield the lines of the report. Failures come last, beside the summary."""
     width = max(len(name) for name, _, _ in checks)
     for name, status, detail in sorted(checks, key=lambda check: list(_COLOURS).index(check[1])):
         yield f"{click.style(f'{status:7}', fg=_COLOURS[status])}  {name:{width}}  {detail}"

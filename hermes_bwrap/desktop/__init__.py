@@ -1,1 +1,1 @@
-"""What the launcher asks of the desktop's services."""
+"""The launcher's use of the desktop's services: links, notifications, sound, the keyring and menu entries."""

@@ -12,10 +12,15 @@ from typing import Any
 from jeepney import HeaderFields, MessageType
 from jeepney.io.asyncio import open_dbus_connection
 
+from hermes_bwrap.desktop import bus
+from hermes_bwrap.desktop.bus_messages import method_call, values
+
 _MOST_SIGNALS = 64
 
 
 class Connection:
+    """Matches replies to calls, and queues the signals that come in between."""
+
     def __init__(self, connection: Any) -> None:
         self._connection = connection
         self._signals: deque[Any] = deque(maxlen=_MOST_SIGNALS)
@@ -54,3 +59,14 @@ async def connect(address: str, seconds: float) -> AsyncIterator[Connection]:
         connection = await open_dbus_connection(address)
         with contextlib.closing(connection.writer):  # jeepney's own close would wait for a bus that does not read
             yield Connection(connection)
+
+
+async def call(
+    name: str, path: str, method: str, signature: str, *arguments: object, seconds: float, returns: str | None = None
+) -> Any:
+    """Do the same as `bus.call`, from the event loop."""
+    with contextlib.suppress(Exception):
+        if where := bus.address():
+            async with connect(where, seconds) as connection:
+                return values(await connection.request(method_call(name, path, method, signature, *arguments)), returns)
+    return None

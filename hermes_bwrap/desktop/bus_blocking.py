@@ -1,9 +1,11 @@
-"""A blocking connection to the session bus on which every wait has an end."""
+"""A blocking connection to the session bus on which every wait has a time limit."""
 
 from typing import Any
 
 from jeepney.bus import get_bus
 from jeepney.io.blocking import DBusConnection, prep_socket
+
+from hermes_bwrap.desktop.bus_messages import method_call, values
 
 SIGNAL_SECONDS = 300  # a signal may have to wait for the user, who is typing the keyring's password
 
@@ -20,6 +22,10 @@ class Connection(DBusConnection):  # type: ignore[misc]
         except BaseException:
             sock.close()
             raise
+
+    def call(self, name: str, path: str, method: str, signature: str, *arguments: object, returns: str | None) -> Any:
+        """Make a call, and return the values of its reply."""
+        return values(self.send_and_get_reply(method_call(name, path, method, signature, *arguments)), returns)
 
     def send_and_get_reply(self, message: Any, *, timeout: float | None = None) -> Any:
         return super().send_and_get_reply(message, timeout=self._seconds if timeout is None else timeout)

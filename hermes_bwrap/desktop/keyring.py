@@ -1,10 +1,11 @@
-"""Secrets in the desktop's Secret Service. Every call may wait for the user to unlock it: not for the event loop."""
+"""Keep secrets in the desktop's Secret Service. Any call may wait for the user to unlock it: not for the event loop."""
 
 import contextlib
 from collections.abc import Iterator
 from typing import Any
 
 from hermes_bwrap.desktop import bus
+from hermes_bwrap.desktop.bus_blocking import Connection
 from hermes_bwrap.errors import LaunchError
 
 REPLY_SECONDS = 25  # the usual limit of D-Bus's libraries
@@ -31,27 +32,24 @@ def remove(attributes: dict[str, str]) -> bool:
     return bool(items)
 
 
-def _unlocked(holder: Any) -> Any:
-    if holder.is_locked():
-        holder.unlock()
-    if holder.is_locked():
+def _unlocked(lockable: Any) -> Any:
+    if lockable.is_locked():
+        lockable.unlock()
+    if lockable.is_locked():
         raise LaunchError("The keyring is locked.", f"Unlock it and try again, or {_WITHOUT}")
-    return holder
+    return lockable
 
 
 @contextlib.contextmanager
 def _service() -> Iterator[tuple[Any, Any]]:
-    import secretstorage
-    from secretstorage.util import add_match_rules
-
-    from hermes_bwrap.desktop.bus_blocking import Connection
+    import secretstorage.util
 
     missing = LaunchError("No keyring answers on this desktop.", f"Start one, such as gnome-keyring, or {_WITHOUT}")
     if not (where := bus.address()):
         raise missing
     try:
         with Connection(where, REPLY_SECONDS) as connection:
-            add_match_rules(connection)  # without them, the end of a prompt is never heard
+            secretstorage.util.add_match_rules(connection)  # without them, the end of a prompt is never received
             yield secretstorage, connection
     except (secretstorage.LockedException, secretstorage.exceptions.PromptDismissedException):
         raise LaunchError("The keyring was not opened.", f"Unlock or create it and try again, or {_WITHOUT}") from None

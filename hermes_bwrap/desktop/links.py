@@ -1,18 +1,18 @@
-"""Ask about a sandbox's link, and open it on the host."""
+"""Ask the user about a sandbox's link, and open it on the host."""
 
 import asyncio
 import contextlib
 import os
-import shutil
 import socket
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from hermes_bwrap.desktop import children, counter, urls
-from hermes_bwrap.desktop.allowance import Allowance
+from hermes_bwrap.desktop import child_processes, socket_server, urls
 from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.desktop.prompts import Prompts
+from hermes_bwrap.desktop.rate_limit import RateLimit
+from hermes_bwrap.profile import directories
 
 # Both are below the limits of Prompts, so that links alone cannot crowd out the questions about hosts.
 MOST_OPEN = 2
@@ -23,7 +23,10 @@ SHOWN_OF_URL = 200
 
 
 class Links:
-    """`open_callback` is called before a link that names a callback is opened. It raises OSError if it cannot."""
+    """Checks a sandbox's links, asks the user about each, and opens those that are confirmed.
+
+    `open_callback` is called before a link that names a callback is opened. It raises OSError if it cannot.
+    """
 
     def __init__(
         self,
@@ -36,15 +39,15 @@ class Links:
         self._asker = asker
         self._prompts = prompts
         self._say = say
-        self._links = Allowance(MOST_PER_MINUTE, 60)
-        self._complaints = Allowance(MOST_PER_MINUTE, 60)
+        self._links = RateLimit(MOST_PER_MINUTE, 60)
+        self._complaints = RateLimit(MOST_PER_MINUTE, 60)
         self._open: set[urls.Link] = set()
         self._openers: set[asyncio.Task[None]] = set()
 
     async def serve(self, connection: socket.socket) -> None:
-        """The sandbox hears at once whether the link is acceptable, and never what the user chose."""
+        """Handle one link. The sandbox learns at once whether it is acceptable, and never what the user chose."""
         try:
-            link = urls.check(await counter.request(connection, urls.MAX_BYTES + 1))
+            link = urls.check(await socket_server.request(connection, urls.MAX_BYTES + 1))
             if link not in self._open and not self._links.take():
                 raise urls.Refused("too many links came within a minute")
         except urls.Refused as reason:
@@ -61,7 +64,7 @@ class Links:
         if choice == "open":
             if link.callback:
                 self._expect(link.callback)
-            self._openers.add(task := asyncio.create_task(self._hand_over(link)))
+            self._openers.add(task := asyncio.create_task(self._run_opener(link)))
             task.add_done_callback(self._openers.remove)
         elif choice is None:
             self._say(f"Nobody confirmed this link from {self._asker}, so it was not opened: {link.url}")
@@ -70,10 +73,10 @@ class Links:
         try:
             self._open_callback(callback)
         except OSError as error:
-            news = f"Port {callback.port} cannot be opened for this login: {os.strerror(error.errno or 0)}. "
-            news += "If the login does not finish, close the program that has that port and try again."
-            self._say(news)
-            notify_on_a_thread(f"A link from {self._asker}", news)
+            message = f"Port {callback.port} cannot be opened for this login: {os.strerror(error.errno or 0)}. "
+            message += "If the login does not finish, close the program that has that port and try again."
+            self._say(message)
+            notify_on_a_thread(f"A link from {self._asker}", message)
 
     async def _ask(self, link: urls.Link) -> str | None:
         self._open.add(link)
@@ -82,13 +85,13 @@ class Links:
         finally:
             self._open.remove(link)
 
-    async def _hand_over(self, link: urls.Link) -> None:
-        """xdg-open may become the browser, so it gets a session of its own and none of our streams."""
+    async def _run_opener(self, link: urls.Link) -> None:
+        """Run xdg-open. It may become the browser, so it gets a session of its own and none of our streams."""
         null = subprocess.DEVNULL
         try:
-            command = [*_out_of_our_unit(), "xdg-open", link.url]
+            command = [*_own_scope_prefix(), "xdg-open", link.url]
             child = subprocess.Popen(command, cwd="/", stdin=null, stdout=null, stderr=null, start_new_session=True)
-            if status := await children.exit_status(child):
+            if status := await child_processes.exit_status(child):
                 self._say(
                     f"xdg-open failed with status {status}. Set a default browser, or open it yourself: {link.url}"
                 )
@@ -99,7 +102,10 @@ class Links:
 
 
 def question(link: urls.Link, asker: str) -> tuple[str, str]:
-    """A desktop cuts long text at its end, which is the part of a host that says whose it is. So cut the start."""
+    """Return the summary and the body of the question about a link.
+
+    A desktop cuts long text at its end, which is the part of a host that says whose it is. So this cuts the start.
+    """
     places = [place if len(place) <= SHOWN_OF_HOST else f"…{place[-SHOWN_OF_HOST:]}" for place in link.destinations]
     if not link.is_mail:
         summary = f"Open {places[0]}?"
@@ -116,12 +122,15 @@ def question(link: urls.Link, asker: str) -> tuple[str, str]:
     return summary, "\n".join([*lines, f"A link from {asker}:", url])
 
 
-def _out_of_our_unit() -> list[str]:
-    """When a service ends, systemd kills all that it started, whatever the session."""
+def _own_scope_prefix() -> list[str]:
+    """Return the prefix that runs a command outside the launcher's systemd service, if it is in one.
+
+    When a service ends, systemd kills all that it started, whatever the session.
+    """
     try:
         group = Path("/proc/self/cgroup").read_text().rstrip()
     except OSError:
         return []
-    if "/user@" in group and group.endswith(".service") and shutil.which("systemd-run"):
+    if "/user@" in group and group.endswith(".service") and directories.which("systemd-run"):
         return ["systemd-run", "--user", "--scope", "--collect", "--quiet", "--"]
     return []

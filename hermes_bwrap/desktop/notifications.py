@@ -1,4 +1,4 @@
-"""Desktop notifications."""
+"""Show desktop notifications."""
 
 import threading
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ SECONDS = 2
 
 _MARKUP = ("body-markup", "body-hyperlinks", "body-images")
 _DEFAULT_TIME = -1
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def notify(summary: str, body: str) -> None:
@@ -27,7 +28,7 @@ def notify_on_a_thread(summary: str, body: str) -> None:
 
 
 def has_markup(capabilities_reply: object) -> bool:
-    """Return whether the server reads a body as markup. One that has not said is taken to."""
+    """Return whether the server reads a body as markup. If it did not answer, assume that it does."""
     match capabilities_reply:
         case [list(names)]:
             return any(name in names for name in _MARKUP)
@@ -44,9 +45,7 @@ def content(
     milliseconds: int = _DEFAULT_TIME,
 ) -> tuple[object, ...]:
     """Return the arguments of Notify that show these texts as they are. D-Bus carries no NUL, and only UTF-8."""
-    import html
-
     summary, body = (text.encode(errors="replace").decode().replace("\0", "") for text in (summary, body))
     if markup:
-        body = html.escape(body, quote=False)
+        body = body.translate(_ENTITIES)
     return sender, 0, icon, summary, body, list(actions), {}, milliseconds

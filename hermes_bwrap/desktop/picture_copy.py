@@ -15,8 +15,8 @@ _SUFFIXES = {b"\x89PN": "png", b"\xff\xd8\xff": "jpg"}
 
 
 def copy_picture(source: Path, folder: Path) -> Path:
-    """Neither path may have a link in it. Returns the new file."""
-    with _exactly(source) as original, _exactly(folder) as destination:
+    """Copy a PNG or JPEG into `folder`, and return the new file. Neither path may have a symbolic link in it."""
+    with _open_without_links(source) as original, _open_without_links(folder) as destination:
         # Whoever can write the desktop's folder for screenshots could have put something else there by now.
         is_file = stat.S_ISREG(os.fstat(original).st_mode)
         with open(f"/proc/self/fd/{original}" if is_file else os.devnull, "rb") as picture:
@@ -35,7 +35,7 @@ def copy_picture(source: Path, folder: Path) -> Path:
 
 
 @contextlib.contextmanager
-def _exactly(path: Path) -> Iterator[int]:
+def _open_without_links(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_PATH)
     try:
         if os.readlink(f"/proc/self/fd/{descriptor}") != str(path):

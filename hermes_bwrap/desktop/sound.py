@@ -1,4 +1,4 @@
-"""The host's end of the sound: one pacat for each stream, which sees raw samples of a fixed format and nothing else."""
+"""Play and record on the host: one pacat for each stream, which sees only raw samples of a fixed format."""
 
 import contextlib
 import os
@@ -8,8 +8,8 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 
-from hermes_bwrap.desktop import children
-from hermes_bwrap.desktop.allowance import Allowance
+from hermes_bwrap.desktop import child_processes
+from hermes_bwrap.desktop.rate_limit import RateLimit
 from hermes_bwrap.sandbox.guest.samples import CHANNELS, PACKET_BYTES, RATE
 
 PLAYBACK_MILLISECONDS = 40
@@ -20,23 +20,31 @@ _QUEUED_PACKETS = 8  # the kernel doubles this, and counts its own overhead agai
 
 
 class Sound:
+    """Serves a sandbox's playback and recording connections, and limits how often they start pacat."""
+
     def __init__(self, profile_name: str, say: Callable[[str], None]) -> None:
         self._name = profile_name
         self._say = say
-        self._starts = Allowance(STARTS_PER_SECOND, 1)
-        self._complaints = Allowance(1, 60)
+        self._starts = RateLimit(STARTS_PER_SECOND, 1)
+        self._complaints = RateLimit(1, 60)
 
     async def play(self, connection: socket.socket) -> None:
-        """pacat reads the connection itself, so the sound card sets the pace and a busy launcher causes no gap."""
+        """Play the samples that come on a connection.
+
+        pacat reads the connection itself, so the sound card sets the pace and a busy launcher causes no gap.
+        """
         connection.shutdown(socket.SHUT_WR)
         connection.setblocking(True)
         options = ("--playback", "--stream-name=Speakers", f"--latency-msec={PLAYBACK_MILLISECONDS}")
         with self._pacat(options, connection.fileno(), subprocess.DEVNULL) as pacat:
-            if await children.exit_status(pacat):
+            if await child_processes.exit_status(pacat):
                 self._complain("play sound")
 
     async def record(self, connection: socket.socket) -> None:
-        """Not handed to pacat, which would keep without limit whatever the app does not read."""
+        """Send the microphone's samples to a connection, and drop those that the app does not read in time.
+
+        The connection is not handed to pacat, which would keep without limit whatever the app does not read.
+        """
         connection.shutdown(socket.SHUT_RD)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _QUEUED_PACKETS * PACKET_BYTES)
         options = ("--record", "--stream-name=Microphone", f"--latency-msec={RECORDING_MILLISECONDS}")
@@ -44,9 +52,9 @@ class Sound:
             assert pacat.stdout is not None
             source, pending, taken = pacat.stdout.fileno(), b"", time.monotonic()
             events.register(source, select.EPOLLIN)
-            events.register(connection, 0)  # only a hang-up, which must close a microphone that is giving nothing too
+            events.register(connection, 0)  # only a hang-up, which must close a microphone that sends no samples too
             while True:
-                await children.readable(events.fileno())
+                await child_processes.readable(events.fileno())
                 if source not in (ready := dict(events.poll(0))) or connection.fileno() in ready:
                     return
                 if not (samples := os.read(source, 1 << 16)):

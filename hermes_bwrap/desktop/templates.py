@@ -25,7 +25,7 @@ def unit(command: Sequence[str], description: str) -> str:
 
 
 def _template(name: str) -> Template:
-    """A wheel has them in the package, and a clone beside it."""
+    """Read a template. A wheel has them in the package, and a clone beside it."""
     folder = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
     return Template((folder / name).read_text(encoding="utf-8"))
 
@@ -40,7 +40,7 @@ def _startable(command: Sequence[str]) -> Sequence[str]:
 
 
 def _exec_word(word: str) -> str:
-    """Quoted only where it must be, since xdg-open's own parser knows no quotes."""
+    """Quote a word of an Exec line, but only where it must be, since xdg-open's own parser knows no quotes."""
     if _PLAIN_WORD.fullmatch(word):
         return word
     return '"' + re.sub(r'["`$\\]', r"\\\g<0>", word).replace("%", "%%") + '"'

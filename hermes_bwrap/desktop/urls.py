@@ -1,4 +1,4 @@
-"""Which links may leave a sandbox. Each is rebuilt from its checked parts, so what is shown is what is opened."""
+"""Check the links that leave a sandbox. Each is rebuilt from its checked parts, so what is shown is what is opened."""
 
 import ipaddress
 import re
@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote
 MAX_BYTES = 8192
 MAX_RECIPIENTS = 5
 
-_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, line breaks, and the marks that turn text around
+_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, line breaks, and the marks that change text direction
 _WEB = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?#]*)(?P<rest>.*)", re.IGNORECASE | re.ASCII)
 _AUTHORITY = re.compile(r"(?P<host>\[[0-9A-Fa-f:.]+\]|[^:\[\]]+)(?::(?P<port>[0-9]{1,5}))?")
 _NAME = re.compile(r"(?:[a-z0-9_][a-z0-9_-]*\.)*(?P<last>[a-z0-9_][a-z0-9_-]*)\.?")
@@ -23,11 +23,11 @@ _KEPT = "%/?#[]@!&()*+,;=:"
 
 
 class Refused(ValueError):
-    """Its text holds nothing of the link."""
+    """A link may not be opened. The message quotes nothing of the link."""
 
 
 class Callback(NamedTuple):
-    """Where on the loopback a login sends the browser back to."""
+    """The loopback address and port to which a login redirects the browser."""
 
     address: str
     port: int
@@ -35,6 +35,8 @@ class Callback(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
+    """An http, https or mailto link that has been checked and rebuilt."""
+
     url: str  # printable ASCII that starts with its scheme
     destinations: tuple[str, ...]  # the host, or the recipients
     is_local: bool = False
@@ -46,6 +48,7 @@ class Link:
 
 
 def check(untrusted_bytes: bytes) -> Link:
+    """Return the link rebuilt from its checked parts, or raise Refused."""
     if len(untrusted_bytes) > MAX_BYTES:
         raise Refused(f"it is longer than {MAX_BYTES} bytes")
     untrusted_url = _visible(untrusted_bytes.decode(errors="surrogateescape"))
@@ -65,7 +68,7 @@ def check(untrusted_bytes: bytes) -> Link:
 
 
 def _callback(url: str) -> Callback | None:
-    """Only a port that a sandbox could listen on."""
+    """Return the login callback that the URL's query names, if it is on a port that a sandbox could listen on."""
     for name, value in parse_qsl(url.partition("#")[0].partition("?")[2]):
         if _CALLBACK_NAME.match(name) and (found := _CALLBACK.match(value)) and 1024 <= int(found["port"]) <= 65535:
             return Callback("::1" if found["host"] == "[::1]" else "127.0.0.1", int(found["port"]))
@@ -79,7 +82,7 @@ def _visible(untrusted_text: str) -> str:
 
 
 def _host(untrusted_host: str) -> str:
-    """In ASCII, so that a letter of another script cannot pass for a Latin one."""
+    """Return the checked host in ASCII, so that a letter of another script cannot pass for a Latin one."""
     try:
         if untrusted_host.startswith("["):
             return f"[{ipaddress.IPv6Address(untrusted_host[1:-1])}]"

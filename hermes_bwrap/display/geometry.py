@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Size(NamedTuple):
+    """A width and a height."""
+
     width: int
     height: int
 
@@ -15,6 +17,8 @@ class Size(NamedTuple):
 
 
 class Rectangle(NamedTuple):
+    """A top left corner and a size."""
+
     x: int
     y: int
     width: int
@@ -26,13 +30,19 @@ class Rectangle(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """An uncompressed image."""
+
     size: Size
     pixels: bytes  # rows of native 32-bit ARGB
+
+    def rows(self) -> list[bytes]:
+        stride = 4 * self.size.width
+        return [self.pixels[start : start + stride] for start in range(0, len(self.pixels), stride)]
 
 
 NO_SIZE = Size(0, 0)
 
 
 def clamp(value: int, least: int, most: int) -> int:
-    """Where the bounds cross, the lower one wins."""
+    """Return `value` limited to the bounds. Where they cross, `least` wins."""
     return max(least, min(value, most))

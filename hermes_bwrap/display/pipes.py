@@ -5,8 +5,8 @@ import fcntl
 import os
 import stat
 
-from hermes_bwrap.display.host.selections import MAX_BYTES, TooLargeError
-from hermes_bwrap.display.stream import Descriptor
+from hermes_bwrap.display.gate_buffers import Descriptor
+from hermes_bwrap.display.host.interface import MAX_BYTES, TooLargeError
 
 PIECE_BYTES = 1 << 16
 
@@ -22,18 +22,21 @@ async def read_all(pipe: Descriptor) -> bytes:
     while True:
         await ready(pipe, writing=False)
         try:
-            piece = os.read(pipe.number, PIECE_BYTES)
+            chunk = os.read(pipe.number, PIECE_BYTES)
         except BlockingIOError:
             continue
-        if not piece:
+        if not chunk:
             return bytes(content)
-        content += piece
+        content += chunk
         if len(content) > MAX_BYTES:
             raise TooLargeError
 
 
 def reopened(untrusted_pipe: Descriptor) -> Descriptor:
-    """The same pipe with flags of its own: the app could make a shared one blocking again. Raises OSError."""
+    """Open the same pipe again, non-blocking. Raises OSError if it is not a pipe's writing end.
+
+    The new descriptor has flags of its own: the app could make a shared one blocking again.
+    """
     writable = fcntl.fcntl(untrusted_pipe.number, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY
     if not writable or not stat.S_ISFIFO(os.fstat(untrusted_pipe.number).st_mode):
         raise OSError("not the writing end of a pipe")

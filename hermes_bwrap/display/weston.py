@@ -1,10 +1,10 @@
-"""Weston's plan. It parses what the app sends, so it is confined like the app."""
+"""Build Weston's plan. Weston parses what the app sends, so it is confined like the app."""
 
 from pathlib import Path
 
 from hermes_bwrap.display.geometry import Size
 from hermes_bwrap.sandbox import base, programs
-from hermes_bwrap.sandbox.plan import RUNTIME, Piece, Plan, ReadOnly, Text, variables
+from hermes_bwrap.sandbox.plan import RUNTIME, Plan, PlanFragment, ReadOnly, Text, variables
 
 SLOTS = 8  # host windows; any more are stacked
 OUTPUTS = 2 * SLOTS
@@ -24,7 +24,7 @@ def app_id(slot: int) -> str:
 
 def plan(x_socket: Path, screen: int) -> Plan:
     weston = programs.require("weston")
-    own = Piece(
+    own = PlanFragment(
         mounts=(
             ReadOnly("/tmp/.X11-unix/X0", "its windows, through the X gate", x_socket),
             Text(_CONFIGURATION, "one output for each window", _configuration()),

@@ -1,1 +1,1 @@
-"""Start order, supervision and teardown."""
+"""Start, supervise and end sandboxes. `session` is a launch with a window; `exec_command` and `shell` have none."""

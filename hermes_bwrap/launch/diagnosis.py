@@ -1,4 +1,4 @@
-"""Say why a part died, and what to do about it."""
+"""Say why a sandbox or its program died, and what to do about it."""
 
 import contextlib
 import os
@@ -9,6 +9,9 @@ from pathlib import Path
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import kernel_limits
 from hermes_bwrap.launch.kernel_limits import sysctl, sysctl_fix
+from hermes_bwrap.sandbox import distributions, run_tool
+from hermes_bwrap.sandbox.distributions import upgrade_fix
+from hermes_bwrap.sandbox.plan import PlanFragment
 
 APPARMOR_PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 ENOUGH_NAMESPACES = kernel_limits.ENOUGH_NAMESPACES
@@ -16,12 +19,14 @@ ENOUGH_NAMESPACES = kernel_limits.ENOUGH_NAMESPACES
 _TRIAL_SECONDS = 5
 _APPARMOR_FOLDER = Path("/etc/apparmor.d")
 _CHILD_RESTRICTION = "bwrap-userns-restrict"
-_NO_NAMESPACES = re.compile(r"^bwrap: .*(namespace|uid map|RTM_NEWADDR|mount proc)", re.MULTILINE | re.IGNORECASE)
-_NO_NESTED_NAMESPACES = re.compile(r"No usable sandbox|SUID sandbox helper|Failed to move to new namespace")
+_NO_NAMESPACES = r"(?mi)^bwrap: .*(namespace|uid map|RTM_NEWADDR|mount proc)"
+_NO_NESTED_NAMESPACES = r"No usable sandbox|SUID sandbox helper|Failed to move to new namespace"
+# If it is Chromium's zygote that gets no namespace, the log has a stale errno or only a broken pipe.
+_ZYGOTE_FAILED = r"(ERROR|FATAL):\S*zygote"
 
 
 def died(part: str, status: int, log_file: Path, untrusted_tail: str) -> LaunchError:
-    """The log only chooses among our own sentences; of its words at most a library's name gets into them."""
+    """Return the error for a program that died. Of the log's words, at most a library's name gets into our text."""
     subject = part[0].upper() + part[1:]
     if known := recognised(subject, untrusted_tail):
         return known
@@ -33,16 +38,16 @@ def died(part: str, status: int, log_file: Path, untrusted_tail: str) -> LaunchE
 
 
 def recognised(subject: str, untrusted_tail: str) -> LaunchError | None:
-    """A fault of the machine that this output points to."""
-    from hermes_bwrap.sandbox import distributions
-
+    """Return the error for a fault of the machine that this output points to, if there is one."""
     if limit := kernel_limits.used_up(subject, untrusted_tail):
         return limit
     if re.search(r"^bwrap: (Unknown option|.*setuid)", untrusted_tail, re.MULTILINE):
         cause, fix = "This Bubblewrap lacks an option that is needed.", bubblewrap_fix()
-    elif _NO_NAMESPACES.search(untrusted_tail):
+    elif re.search(_NO_NAMESPACES, untrusted_tail):
         cause, fix = "Bubblewrap cannot make a sandbox, because user namespaces are restricted here.", namespace_fix()
-    elif _NO_NESTED_NAMESPACES.search(untrusted_tail):
+    elif re.search(_NO_NESTED_NAMESPACES, untrusted_tail) or (
+        re.search(_ZYGOTE_FAILED, untrusted_tail) and kernel_limits.low_namespace_limits()
+    ):
         cause, fix = f"{subject} cannot start Chromium's own sandbox, which needs user namespaces.", namespace_fix()
     elif library := re.search(r"loading shared libraries: (\w[\w.+-]{0,59}):", untrusted_tail):
         cause, fix = f"{subject} lacks the library {library[1]}.", distributions.install_fix(library[1])
@@ -52,12 +57,12 @@ def recognised(subject: str, untrusted_tail: str) -> LaunchError | None:
 
 
 def no_sandbox() -> LaunchError:
-    """For when bwrap has spoken to the user's terminal and not to a log. A trial shows whether a limit was why."""
-    from hermes_bwrap.sandbox import errand
-    from hermes_bwrap.sandbox.plan import Piece
+    """Return the error for a bwrap that failed with its output on the user's terminal, and not in a log.
 
+    A trial sandbox shows whether a kernel limit was the cause.
+    """
     lines: list[bytes] = []
-    errand.run(["true"], Piece(), lines.append, _TRIAL_SECONDS)
+    run_tool.run(["true"], PlanFragment(), lines.append, _TRIAL_SECONDS)
     if limit := kernel_limits.used_up("The sandbox", b"\n".join(lines).decode(errors="replace")):
         return LaunchError(limit.cause, limit.fix)
     fix = namespace_fix()
@@ -65,13 +70,11 @@ def no_sandbox() -> LaunchError:
 
 
 def bubblewrap_fix() -> str:
-    from hermes_bwrap.sandbox.distributions import upgrade_fix
-
     return upgrade_fix("bwrap", "Bubblewrap 0.8 or newer, not setuid")
 
 
 def namespace_fix() -> str:
-    """The setting that is in the way. Those that forbid outright come first, as AppArmor's may be lifted already."""
+    """Return how to allow user namespaces. An outright ban comes first, as AppArmor's may be lifted already."""
     if sysctl("kernel.unprivileged_userns_clone") == 0:
         return sysctl_fix("kernel.unprivileged_userns_clone=1")
     if low := kernel_limits.low_namespace_limits():

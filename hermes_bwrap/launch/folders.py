@@ -7,24 +7,47 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.profile import places
+from hermes_bwrap.profile import directories
+from hermes_bwrap.records import Record
+from hermes_bwrap.sandbox import orphans
 
 MIN_FREE_MEGABYTES = 16
 _CHECK_SECONDS = 5  # for a process that is held up in the middle of is_in_use
 _OLD_CHECK_SECONDS = 0.2  # an earlier release's is_in_use takes the same lock as a launch
 _RETRY_SECONDS = 0.002
-_SEGMENT_MAKER = "segments-of-"
+SEGMENT_MAKER = "segments-of-"
 _NOTE_LAG_SECONDS = 60  # a busy launcher notes a process well after its start
 
 
+class LaunchPaths(Record):
+    """Where a launch keeps its sockets, homes and logs on the host."""
+
+    name: str
+    sockets: Path
+    throw_away: Path | None = None  # holds the homes and the logs, in place of the profile's own
+
+    @property
+    def app_home(self) -> Path:
+        return directories.home(self.name, "app", self.throw_away)
+
+    @property
+    def agent_home(self) -> Path:
+        return directories.home(self.name, "agent", self.throw_away)
+
+    @property
+    def state(self) -> Path:
+        return (self.throw_away or directories.state()) / self.name
+
+
 class InUseError(LaunchError):
-    pass
+    """Another launch has locked this home."""
 
 
 @contextlib.contextmanager
 def _locked(folder: Path, flags: int = 0, kind: int = fcntl.LOCK_EX) -> Iterator[int]:
-    """Raises BlockingIOError if another launch holds it."""
+    """Lock the folder and yield its descriptor. Raise BlockingIOError if another launch holds it."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | flags)
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
@@ -35,6 +58,7 @@ def _locked(folder: Path, flags: int = 0, kind: int = fcntl.LOCK_EX) -> Iterator
 
 @contextlib.contextmanager
 def home(folder: Path, profile_name: str) -> Iterator[None]:
+    """Make a home if it is missing, and lock it for the block. Raise InUseError if another launch holds it."""
     _require_room(folder)
     make_private(folder.parent)
     make_private(folder)
@@ -54,8 +78,8 @@ def home(folder: Path, profile_name: str) -> Iterator[None]:
 
 
 def is_in_use(profile_name: str) -> bool:
-    """Also true of a launch from a session with another runtime folder, which cannot be reached."""
-    return any(map(_is_held, (places.data() / profile_name).glob("*-home")))
+    """Return whether a home of the profile is locked, even by an unreachable launch with another runtime folder."""
+    return any(map(_is_held, (directories.data() / profile_name).glob("*-home")))
 
 
 def _is_held(folder: Path) -> bool:
@@ -74,7 +98,7 @@ def make_private(folder: Path) -> None:
 
 
 def _require_room(folder: Path) -> None:
-    """An app that starts on a full disk may truncate its own files."""
+    """Raise if the folder's disk is nearly full. An app that starts on a full disk may truncate its own files."""
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     disk = os.statvfs(existing)
     if disk.f_blocks and disk.f_bavail * disk.f_frsize < MIN_FREE_MEGABYTES << 20:
@@ -83,11 +107,11 @@ def _require_room(folder: Path) -> None:
 
 @contextlib.contextmanager
 def socket_folder() -> Iterator[Path]:
-    """No sandbox can write here: each gets only its own sockets, read-only."""
+    """Yield a new, locked folder for a launch's sockets. A sandbox gets only its own sockets in it, read-only."""
     _sweep()
     with contextlib.ExitStack() as stack:
         while True:  # another launch's sweep can take the new folder before it is locked
-            folder = places.runtime() / f"{places.LAUNCH_PREFIX}{os.urandom(6).hex()}"
+            folder = directories.runtime() / f"{directories.LAUNCH_PREFIX}{os.urandom(6).hex()}"
             folder.mkdir(0o700)
             with contextlib.suppress(BlockingIOError, FileNotFoundError):
                 stack.enter_context(_locked(folder))
@@ -98,37 +122,40 @@ def socket_folder() -> Iterator[Path]:
 
 
 def note_segment_maker(folder: Path, pid: int) -> None:
-    """What that process leaves in System V memory goes with the folder, even if the launcher is killed."""
-    (folder / f"{_SEGMENT_MAKER}{pid}").touch()
+    """Have that process's System V shared memory removed with the folder, even if the launcher is killed."""
+    (folder / f"{SEGMENT_MAKER}{pid}").touch()
 
 
 def _clear(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.rmdir()  # that of `exec` is often empty
-        return
-    import shutil
+    try:
+        folder.rmdir()
+    except OSError:
+        import shutil
 
-    for note in folder.glob(f"{_SEGMENT_MAKER}*"):
-        from hermes_bwrap.sandbox import segments
+        for note in folder.glob(f"{SEGMENT_MAKER}*"):
+            from hermes_bwrap.sandbox import shm_segments  # a launch that makes a note has a snapshot of the code
 
-        with contextlib.suppress(OSError, ValueError):
-            pid = int(note.name.removeprefix(_SEGMENT_MAKER))
-            segments.remove_those_of(pid, note.stat().st_mtime - _NOTE_LAG_SECONDS)
-    shutil.rmtree(folder, ignore_errors=True)
+            with contextlib.suppress(OSError, ValueError):
+                pid = int(note.name.removeprefix(SEGMENT_MAKER))
+                shm_segments.remove_those_of(pid, note.stat().st_mtime - _NOTE_LAG_SECONDS)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def control_address(folder: Path, profile_name: str) -> Path:
+    """Return the control socket's path in a launch's folder. The name is hashed, as it may not fit an address."""
+    return folder / f"control-{sha256(profile_name.encode()).hex()[:32]}"
 
 
 def running_launches() -> Iterator[Path]:
-    """Their folders, and perhaps some stale ones. In /tmp another user could have made one."""
-    for folder in places.runtime().iterdir():
+    """Yield the folders of this user's launches, perhaps some stale. In /tmp another user could have made one."""
+    for folder in directories.runtime().iterdir():
         with contextlib.suppress(FileNotFoundError):
-            if folder.name.startswith(places.LAUNCH_PREFIX) and folder.lstat().st_uid == os.geteuid():
+            if folder.name.startswith(directories.LAUNCH_PREFIX) and folder.lstat().st_uid == os.geteuid():
                 yield folder
 
 
 def _sweep() -> None:
     for folder in running_launches():
         with contextlib.suppress(OSError), _locked(folder, os.O_NOFOLLOW):
-            from hermes_bwrap.sandbox import stranded
-
-            stranded.end_all()
+            orphans.end_all()
             _clear(folder)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
 
-ENOUGH_NAMESPACES = 100  # a launch takes about ten, and browsers take theirs from the same allowance
+ENOUGH_NAMESPACES = 100  # a launch takes about ten, and browsers take theirs from the same quota
 
 _NAMESPACE_KINDS = ("user", "mnt", "pid", "net", "ipc", "uts", "cgroup")
-_NO_SPACE = re.compile(r"No space left on device|ENOSPC")
+_NO_SPACE = r"No space left on device|ENOSPC"
 # Chromium's failed checks name only their source file.
-_OF_NAMESPACES = re.compile(r"\bnamespaces?\b(?![/.])|\bunshare\b|zygote_host|credentials\.cc|namespace_\w+\.cc")
+_OF_NAMESPACES = r"\bnamespaces?\b(?![/.])|\bunshare\b|zygote_host|credentials\.cc|namespace_\w+\.cc"
 _OTHER_LIMITS = {
     "fs.mount-max": r"mount-max|^bwrap: (Can't|Failed to) (bind |re)?mount",
     "fs.inotify.max_user_watches": r"inotify|file watchers",
@@ -24,8 +24,8 @@ _OTHER_LIMITS = {
 
 def used_up(subject: str, untrusted_output: str) -> LaunchError | None:
     """Return an error that names the limit, if the output shows that one is used up."""
-    for untrusted_line in filter(_NO_SPACE.search, untrusted_output.splitlines()):
-        if _OF_NAMESPACES.search(untrusted_line):
+    for untrusted_line in (line for line in untrusted_output.splitlines() if re.search(_NO_SPACE, line)):
+        if re.search(_OF_NAMESPACES, untrusted_line):
             return LaunchError(*_of_namespaces(subject), untrusted_output)
         for name, sign in _OTHER_LIMITS.items():
             if re.search(sign, untrusted_line):
@@ -35,7 +35,10 @@ def used_up(subject: str, untrusted_output: str) -> LaunchError | None:
 
 
 def _of_namespaces(subject: str) -> tuple[str, str]:
-    """The kernel does not say which limit it was, and those of a container around this process cannot be read."""
+    """Return the cause and the fix for a namespace limit that is used up.
+
+    The kernel does not say which limit it was, and those of a container around this process cannot be read.
+    """
     low = low_namespace_limits()
     kinds = "namespaces" if low and "user.max_user_namespaces" not in low else "user namespaces"
     names = " or ".join(low or ["user.max_user_namespaces", "another user.max_*_namespaces"])

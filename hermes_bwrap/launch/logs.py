@@ -1,25 +1,20 @@
-"""Logs of bounded size, free of the token and of anything that a terminal would obey."""
+"""Logs of bounded size, free of the token and of anything that a terminal would interpret."""
 
 import contextlib
 import os
-import re
 import threading
 import time
 from collections import deque
 from pathlib import Path
 from typing import Self
 
+from hermes_bwrap.text import printable
+
 MAX_FILE_BYTES = 1 << 20
 MAX_LINE_BYTES = 8192
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 TAIL_LINES = 12
 TAIL_LINE_CHARACTERS = 400
-
-_ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-
-
-def printable(untrusted_text: str) -> str:
-    return re.sub(_ESCAPES, "", untrusted_text)
 
 
 class Log:
@@ -44,9 +39,11 @@ class Log:
         return "\n".join(self._tail)
 
     def note(self, message: str) -> None:
+        """Add a line of the launcher's own, with the time."""
         self._write(f"{time.strftime(TIME_FORMAT)} {message}")
 
     def take(self, untrusted_output: bytes) -> None:
+        """Add a program's raw output. An unfinished line is buffered."""
         # The token goes first, so that no cut can fall within it.
         data = (self._unfinished + untrusted_output).replace(self._secret.encode(), b"[token]")
         lines, newline, self._unfinished = data.rpartition(b"\n")
@@ -57,6 +54,7 @@ class Log:
             self._unfinished = self._unfinished[-len(self._secret) :]
 
     def finish(self) -> None:
+        """Write out any unfinished line."""
         if self._unfinished:
             self.take(b"\n")
 

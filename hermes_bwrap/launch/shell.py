@@ -6,20 +6,20 @@ import sys
 from collections.abc import Callable
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.launch import cast, control, folders, plans
-from hermes_bwrap.launch.command import run_attached
-from hermes_bwrap.launch.stage import Stage
-from hermes_bwrap.launch.terminal import own_terminal
+from hermes_bwrap.launch import control_client, folders, plans, resolve
+from hermes_bwrap.launch.context import LaunchContext
+from hermes_bwrap.launch.exec_command import run_with_streams
+from hermes_bwrap.launch.pty_relay import own_terminal
 from hermes_bwrap.permissions.availability import available, with_exchange_made
-from hermes_bwrap.permissions.base import Holder
-from hermes_bwrap.permissions.catalogue import check
+from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.permissions.registry import check
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.sandbox.bwrap import Streams
 from hermes_bwrap.sandbox.plan import Plan
 
 
 def open_shell(profile: Profile, role: Role, say: Callable[[str], None]) -> int:
-    """The shell's exit status."""
+    """Run a shell in that role's sandbox, and return its exit status."""
     if role == "agent" and profile.agent and profile.agent.mode != "sandbox":
         raise LaunchError(
             f"The agent of {profile.name} has no sandbox to open a shell in: its mode is {profile.agent.mode}.",
@@ -37,26 +37,26 @@ def open_shell(profile: Profile, role: Role, say: Callable[[str], None]) -> int:
 def _start(profile: Profile, role: Role, say: Callable[[str], None]) -> int:
     profile, left_out = available(profile)
     check(profile)
-    tenant = cast.find_agent(profile, say) if role == "agent" else cast.find_app(profile, say)
+    code = resolve.find_agent(profile, say) if role == "agent" else resolve.find_app(profile, say)
     for grant in left_out:
         say(grant.notice)
     profile = with_exchange_made(profile, say)
 
-    def plan(stage: Stage, holder: Holder) -> Plan:
-        stage.move_in(stage.layout.agent_home if role == "agent" else stage.layout.app_home)
-        return plans.shell_plan(holder, tenant, stage.layout)
+    def plan(context: LaunchContext, grantee: Grantee) -> Plan:
+        context.lock_homes(context.paths.agent_home if role == "agent" else context.paths.app_home)
+        return plans.for_shell(grantee, code, context.paths)
 
     with own_terminal() as terminal:
         streams = Streams(terminal, terminal, terminal, is_own_terminal=True)
-        return run_attached(profile, role, plan, streams, say)
+        return run_with_streams(profile, role, plan, streams, say)
 
 
 def _join(profile: Profile, role: Role, terminal: int) -> int | None:
-    """None if the sandbox is not running."""
+    """Run a shell in the running sandbox and return its exit status, or None if the sandbox is not running."""
     ours, theirs = os.pipe()
     with open(ours, "rb", buffering=0) as report:
         try:
-            joined = control.tell(profile.name, "shell", [terminal, theirs], role=role)
+            joined = control_client.tell(profile.name, "shell", [terminal, theirs], role=role)
         finally:
             os.close(theirs)
         if not joined:

@@ -1,4 +1,4 @@
-"""Decide how a launch ends, and stop its parts in the order that lets the app save."""
+"""Decide how a launch ends, and stop its processes in the order that lets the app save."""
 
 import asyncio
 import signal
@@ -9,8 +9,8 @@ from typing import Any, Protocol
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import diagnosis
 from hermes_bwrap.launch.early_signals import STOP_SIGNALS
-from hermes_bwrap.launch.lifetime import CLOSE_SECONDS, Lifetime
-from hermes_bwrap.launch.part import Part
+from hermes_bwrap.launch.process import SandboxProcess
+from hermes_bwrap.launch.window_lifetime import CLOSE_SECONDS, WindowLifetime
 
 # With CLOSE_SECONDS these add up to less than the promised five.
 APP_TERM_SECONDS = 1.5
@@ -18,19 +18,26 @@ AGENT_TERM_SECONDS = 0.8
 
 
 class Stoppable(Protocol):
+    """An agent's sandbox or container, as the supervisor stops it."""
+
     def terminate(self) -> None: ...
     async def wait(self, seconds: float) -> bool: ...
 
 
-class Supervisor:
-    def __init__(self, nudge_after: float | None, say: Callable[[str], None]) -> None:
-        self.app: Part | None = None
+class LaunchSupervisor:
+    """Waits for a reason to end the launch, such as a signal, an exit or an error, and then stops app and agent."""
+
+    def __init__(
+        self, nudge_after: float | None, say: Callable[[str], None], app: SandboxProcess | None = None
+    ) -> None:
+        self.app = app
         self.agent: Stoppable | None = None
-        self.lifetime = Lifetime(nudge_after, self._nudge, lambda: self.end(ask=False))
+        self.lifetime = WindowLifetime(nudge_after, self._nudge, lambda: self.end(ask=False))
         self._say = say
         self._ending = asyncio.Event()
         self._error: BaseException | None = None
         self._ask = True
+        self._display_errors: tuple[type[Exception], ...] = ()
         self._tasks: list[asyncio.Task[None]] = []
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._on_exception)
@@ -45,27 +52,40 @@ class Supervisor:
         return self._ending.is_set() or self.lifetime.is_over_soon
 
     def end(self, error: BaseException | None = None, *, ask: bool = True) -> None:
-        """The first reason counts. `ask` is false where the app has been asked to close, or cannot be."""
+        """End the launch; the first reason counts. `ask` is false if the app was asked to close, or cannot be."""
         if not self._ending.is_set():
             self._error, self._ask = error, ask
             self._ending.set()
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.append(asyncio.ensure_future(work))
-        self._tasks[-1].add_done_callback(lambda task: task.cancelled() or task.result())
+    def add_agent(self, agent: Stoppable) -> None:
+        """Have the agent stopped after the app."""
+        self.agent = agent
 
-    def part_ended(self, part: Part) -> None:
-        status = part.sandbox.status or 0
-        if part is not self.app or status:
-            self.end(diagnosis.died(part.name, status, part.log.path, part.log.tail()), ask=part is self.agent)
-        elif not self.lifetime.first_shown.is_set() and not self._ending.is_set():
-            self._say(f"The app ended without showing a window. Its output is in {part.log.path}.")
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run the work until the launch ends. If it raises, that ends the launch."""
+        self._tasks.append(task := asyncio.ensure_future(work))
+        task.add_done_callback(lambda task: task.cancelled() or task.result())
+        return task
+
+    def process_ended(self, process: SandboxProcess) -> None:
+        status = process.sandbox.status or 0
+        if process is not self.app or status:
+            self.end(
+                diagnosis.died(process.name, status, process.log.path, process.log.tail()), ask=process is self.agent
+            )
+        elif not self.lifetime.has_shown_a_window and not self._ending.is_set():
+            self._say(f"The app ended without showing a window. Its output is in {process.log.path}.")
         self.end()
+
+    def count_as_display_lost(self, kind: type[Exception]) -> None:
+        """Take an exception of this type, in any callback, to mean that the X server has gone."""
+        self._display_errors += (kind,)
 
     def display_lost(self) -> None:
         self.end(LaunchError("The X server went away.", "Start again once the desktop is back."), ask=False)
 
     async def run(self) -> None:
+        """Wait until the launch is to end, stop the app and then the agent, and raise any error that ended it."""
         await self._ending.wait()
         for task in self._tasks:
             task.cancel()
@@ -77,11 +97,9 @@ class Supervisor:
         if self._error:
             raise self._error
 
-    async def _stop_app(self, app: Part) -> None:
+    async def _stop_app(self, app: SandboxProcess) -> None:
         deadline = time.monotonic() + APP_TERM_SECONDS
-        if self._ask and self.lifetime.windows:
-            for window in reversed(self.lifetime.windows):
-                window.ask_to_close()
+        if self._ask and self.lifetime.ask_all_to_close():
             await app.wait(CLOSE_SECONDS)
         if self._ask or self._error:
             deadline += CLOSE_SECONDS
@@ -95,11 +113,9 @@ class Supervisor:
             self.app.sandbox.nudge()
 
     def _on_exception(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        """A gate that has failed protects nothing, so any error in a callback ends the launch."""
-        from hermes_bwrap.display.host.server import ConnectionClosedError
-
+        """End the launch on any error in a callback, since a gate that has failed protects nothing."""
         error = context.get("exception")
-        if isinstance(error, ConnectionClosedError):
+        if isinstance(error, self._display_errors):
             self.display_lost()
         elif error:
             self.end(error, ask=False)

@@ -1,1 +1,1 @@
-"""A sandbox's only ways out: the rules, the egress proxy and forwarded ports."""
+"""A sandbox's only network access: the rules, the egress proxy and forwarded ports."""

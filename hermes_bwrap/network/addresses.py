@@ -1,4 +1,4 @@
-"""Which addresses are on the public internet.
+"""Decide which addresses are on the public internet.
 
 The ranges are written out because `ipaddress.is_global` differs between Python releases and counts multicast in.
 """
@@ -40,7 +40,7 @@ _NAT64 = IPv6Network("64:ff9b::/96")
 
 
 def unwrap(address: Address) -> Address:
-    """The IPv4 address that an IPv4-mapped or NAT64 address leads to; any other address as it is."""
+    """Return the IPv4 address inside an IPv4-mapped or NAT64 address, and any other address as it is."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:

@@ -1,4 +1,4 @@
-"""Reaching a destination that the rules allow: directly, or through the upstream proxy."""
+"""Connect to a destination that the rules allow: directly, or through the upstream proxy."""
 
 import errno
 import socket
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hermes_bwrap.network import onward, outside
+from hermes_bwrap.network import connect, upstream_handshake
 from hermes_bwrap.network.addresses import Address
 from hermes_bwrap.network.rules import Destination, fixed_addresses
 from hermes_bwrap.network.upstream import Upstream, Upstreams
@@ -16,11 +16,14 @@ _ANSWER_SECONDS = 30.0
 
 @dataclass(frozen=True)
 class Dialler:
+    """Resolves and connects in two steps, so that the caller can check the addresses in between."""
+
     upstreams: Upstreams
-    resolve: outside.Resolver
-    connect: outside.Connector
+    resolve: connect.Resolver
+    connect: connect.Connector
 
     def look_up(self, destination: Destination) -> Sequence[Address]:
+        """Return the destination's addresses. If the lookup fails, raise OSError, or return none behind a proxy."""
         try:
             return self._addresses(destination.host)
         except OSError:
@@ -43,15 +46,15 @@ class Dialler:
         server = self.connect(self._addresses(upstream.address.host), upstream.address.port)
         try:
             server.settimeout(_ANSWER_SECONDS)
-            _hold(onward.dialogue(upstream, destination), server)
+            _run_handshake(upstream_handshake.handshake(upstream, destination), server)
         except OSError:
             server.close()
             raise
         return server
 
 
-def _hold(dialogue: onward.Dialogue, server: socket.socket) -> None:
-    message, size = next(dialogue)
+def _run_handshake(steps: upstream_handshake.Handshake, server: socket.socket) -> None:
+    message, size = next(steps)
     with suppress(StopIteration):
         while True:
             if message:
@@ -61,4 +64,4 @@ def _hold(dialogue: onward.Dialogue, server: socket.socket) -> None:
                 if not (data := server.recv(size - len(answer))):
                     raise OSError(errno.ECONNRESET, "it closed the connection")
                 answer += data
-            message, size = dialogue.send(answer)
+            message, size = steps.send(answer)

@@ -1,4 +1,4 @@
-"""A web server that the profile names, and a connection to it. Everything here blocks."""
+"""Connect to a web server that the profile names. Everything here blocks."""
 
 import re
 import socket
@@ -10,10 +10,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.network import outside
-from hermes_bwrap.network.cipher import Clear, Tls
+from hermes_bwrap.network import connect
 from hermes_bwrap.network.dialler import Dialler
 from hermes_bwrap.network.rules import Destination, fixed_addresses
+from hermes_bwrap.network.tls_client import PlainClient, TlsClient
 from hermes_bwrap.network.upstream import Upstreams
 from hermes_bwrap.profile.hosts import HostRule, normalise_host, parse_port, split_port
 from hermes_bwrap.sandbox import sockets
@@ -26,15 +26,17 @@ _CHUNK = 1 << 16
 
 @dataclass(frozen=True)
 class Endpoint:
+    """How to connect to one web server, and how to address requests to it."""
+
     name: str
     dial: Callable[[], socket.socket]
     authority: str | None = None  # as a Host header would have it
     prefix: str = ""  # of every path
-    tls: Callable[[], Tls] | None = None
+    tls: Callable[[], TlsClient] | None = None
 
-    def open(self) -> tuple[socket.socket, Clear]:
-        """Connected, and with the certificate checked."""
-        server, layer = self.dial(), self.tls() if self.tls else Clear()
+    def open(self) -> tuple[socket.socket, PlainClient]:
+        """Connect, check the certificate if there is TLS, and return the socket and its TLS or plain layer."""
+        server, layer = self.dial(), self.tls() if self.tls else PlainClient()
         try:
             server.settimeout(ANSWER_SECONDS)
             layer.shake_hands(server.sendall, _receiver(server))
@@ -44,7 +46,7 @@ class Endpoint:
         return server, layer
 
     def ask(self, request: bytes) -> bytes:
-        """Enough of the answer to hold its status, unless the server hangs up first."""
+        """Send a request, and return enough of the response to hold its status, unless the server closes first."""
         server, layer = self.open()
         with server:
             layer.write(request)
@@ -56,7 +58,7 @@ class Endpoint:
 
 
 def _receiver(server: socket.socket) -> Callable[[], bytes]:
-    """One limit for all its calls, which a server cannot stretch by dripping."""
+    """Return a receive function with one deadline for all its calls, so that a slow sender cannot extend it."""
     deadline = time.monotonic() + ANSWER_SECONDS
 
     def receive() -> bytes:
@@ -73,6 +75,7 @@ def at_socket(path: Path) -> Endpoint:
 
 
 def at_url(url: str, environment: Mapping[str, str]) -> Endpoint:
+    """Return the endpoint at a URL. Plain http is refused unless the host is this machine's loopback."""
     try:
         scheme, destination, prefix = _parse(url)
     except ValueError as error:
@@ -85,7 +88,7 @@ def at_url(url: str, environment: Mapping[str, str]) -> Endpoint:
             f"Plain http would carry the token and every chat to {destination} unencrypted.",
             "Use https, or a tunnel: ssh -N -L 9120:127.0.0.1:9119 HOST, with the url http://127.0.0.1:9120.",
         )
-    dialler = Dialler(Upstreams() if local else Upstreams.named_in(environment), outside.resolve, outside.connect)
+    dialler = Dialler(Upstreams() if local else Upstreams.named_in(environment), connect.resolve, connect.connect)
     authority = str(HostRule(destination.host, None if destination.port == _PORTS[scheme] else destination.port))
     context = ssl.create_default_context() if scheme == "https" else None
     return Endpoint(
@@ -93,7 +96,7 @@ def at_url(url: str, environment: Mapping[str, str]) -> Endpoint:
         lambda: dialler.dial(destination, dialler.look_up(destination)),
         authority,
         prefix,
-        (lambda: Tls(context, destination.host)) if context else None,
+        (lambda: TlsClient(context, destination.host)) if context else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""The egress proxy: a sandbox's way to the hosts that its policy allows."""
+"""The egress proxy, through which a sandbox reaches the hosts that its policy allows."""
 
 import socket
 import threading
@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from hermes_bwrap.network import outside
+from hermes_bwrap.network import connect
 from hermes_bwrap.network.addresses import Address
-from hermes_bwrap.network.answers import NOT_ASKED, Answer
-from hermes_bwrap.network.connection import Connection
 from hermes_bwrap.network.dialler import Dialler
-from hermes_bwrap.network.replies import UNAVAILABLE, Refused, Unreachable, response
+from hermes_bwrap.network.proxy_connection import ProxyConnection
+from hermes_bwrap.network.proxy_replies import UNAVAILABLE, Refused, Unreachable, response
 from hermes_bwrap.network.rules import Decision, Destination, Policy, decide, may_ask
-from hermes_bwrap.network.server import Client, Server
+from hermes_bwrap.network.threaded_server import Client, ThreadedServer
 from hermes_bwrap.network.upstream import Upstreams
+from hermes_bwrap.network.user_answers import NOT_ASKED, Answer
 
 _BUSY = response(UNAVAILABLE, "hermes-bwrap refused this request: the sandbox has too many open connections.")
 _LAST_REPORT_SECONDS = 0.02
@@ -24,8 +24,8 @@ _DIRECT = Upstreams()
 
 
 @dataclass(frozen=True)
-class _Passage:
-    """What a decision rests on, kept so that it can be made again under other rules."""
+class _DecisionInputs:
+    """The inputs of a decision, kept so that it can be made again under another policy."""
 
     destination: Destination
     answer: Answer = NOT_ASKED
@@ -37,7 +37,7 @@ class _Passage:
         return replace(decision, reason=self.answer.reason) if decision.allowed and self.answer.rules else decision
 
 
-class EgressProxy(Server):
+class EgressProxy(ThreadedServer):
     """While entered, serves CONNECT, plain HTTP and SOCKS5 on `listener`, on threads of its own.
 
     `report` is called on those threads, one call at a time, before the decision takes effect and never after the
@@ -54,14 +54,16 @@ class EgressProxy(Server):
         *,
         ask: Callable[[Destination], Answer] = lambda destination: NOT_ASKED,
         upstreams: Upstreams = _DIRECT,
-        resolve: outside.Resolver = outside.resolve,
-        own_addresses: outside.OwnAddresses = outside.own_addresses,
-        connect: outside.Connector = outside.connect,
+        resolve: connect.Resolver = connect.resolve,
+        own_addresses: connect.OwnAddresses = connect.own_addresses,
+        connect: connect.Connector = connect.connect,
         limit: int | None = None,
         handshake_seconds: float = 30.0,
     ) -> None:
         def handle(client: Client) -> socket.socket | None:
-            return Connection(client, partial(self._dial, client), self._announce, section, handshake_seconds).serve()
+            return ProxyConnection(
+                client, partial(self._dial, client), self._announce, section, handshake_seconds
+            ).serve()
 
         super().__init__(listener, handle, limit, _BUSY)
         self._policy = policy
@@ -69,63 +71,66 @@ class EgressProxy(Server):
         self._ask = ask
         self._dialler = Dialler(upstreams, resolve, connect)
         self._own_addresses = own_addresses
-        self._passages: WeakKeyDictionary[Client, _Passage] = WeakKeyDictionary()
+        self._inputs_by_client: WeakKeyDictionary[Client, _DecisionInputs] = WeakKeyDictionary()
         self._deciding = threading.Lock()
         self._reporting = threading.Lock()
-        self._left = False
+        self._exited = False
 
     def __exit__(self, *_: object) -> None:
-        self._left = True
+        self._exited = True
         super().__exit__()
         # The caller may close its log next, so let a report that is under way finish.
         if self._reporting.acquire(timeout=_LAST_REPORT_SECONDS):
             self._reporting.release()
 
     def change_policy(self, change: Callable[[Policy], Policy]) -> None:
-        """Takes effect at once: open connections that the new policy would refuse are ended."""
+        """Replace the policy at once, and end the open connections that the new one would refuse."""
         with self._deciding:
             policy = self._policy = change(self._policy)
-            passages = list(self._passages.items())
-        for client, passage in passages:
-            decision = passage.judge(policy)
+            connections = list(self._inputs_by_client.items())
+        for client, inputs in connections:
+            decision = inputs.judge(policy)
             if not decision.allowed and client.fileno() >= 0:
                 client.cut()
                 with suppress(OSError):
                     self._announce(replace(decision, reason=f"{decision.reason}, so an open connection was ended"))
 
     def _dial(self, client: Client, destination: Destination) -> socket.socket:
-        """The only way out. A name is looked up once, after it has passed, and what was checked is what is dialled."""
-        passage = self._pass_name(destination)
+        """Check a destination and connect to it. Every outgoing connection is made here.
+
+        A name is looked up once, after it has passed, and the addresses that were checked are those that are dialled.
+        """
+        inputs = self._check_name(destination)
         try:
-            passage = replace(passage, addresses=self._dialler.look_up(destination), own=self._own_addresses())
+            inputs = replace(inputs, addresses=self._dialler.look_up(destination), own=self._own_addresses())
         except OSError as error:
-            self._announce(passage.judge(self._policy))  # the lookup has left the machine, so it belongs in the log
+            self._announce(inputs.judge(self._policy))  # the lookup has left the machine, so it belongs in the log
             raise Unreachable(destination, error.strerror or "the lookup failed") from None
         with self._deciding:  # so that a change of policy either counts here or finds this connection
-            decision = passage.judge(self._policy)
+            decision = inputs.judge(self._policy)
             if not decision.allowed:
                 raise Refused(decision)
-            self._passages[client] = passage
+            self._inputs_by_client[client] = inputs
         self._announce(decision)
         try:
-            server = self._dialler.dial(destination, passage.addresses)
+            server = self._dialler.dial(destination, inputs.addresses)
         except OSError as error:
             raise Unreachable(destination, error.strerror or "the connection failed") from None
         server.setblocking(False)
         return server
 
-    def _pass_name(self, destination: Destination) -> _Passage:
-        """All that can be settled with no lookup, the user's answer included."""
-        passage = _Passage(destination)
-        decision = passage.judge(self._policy)
+    def _check_name(self, destination: Destination) -> _DecisionInputs:
+        """Check all that needs no lookup, asking the user where that is allowed. Raises Refused."""
+        inputs = _DecisionInputs(destination)
+        decision = inputs.judge(self._policy)
         if not decision.allowed and self._may_ask(destination):
-            passage = _Passage(destination, self._ask(destination))
-            decision = passage.judge(self._policy)
+            inputs = _DecisionInputs(destination, self._ask(destination))
+            decision = inputs.judge(self._policy)
         if not decision.allowed:
-            if passage.answer.reason:
-                decision = replace(decision, reason=f"{decision.reason}, and {passage.answer.reason}")
+            if inputs.answer.reason:
+                decision = replace(decision, reason=f"{decision.reason}, and {inputs.answer.reason}")
             raise Refused(decision)
-        return passage
+        return inputs
 
     def _may_ask(self, destination: Destination) -> bool:
         try:
@@ -135,6 +140,6 @@ class EgressProxy(Server):
 
     def _announce(self, decision: Decision) -> None:
         with self._reporting:
-            if self._left:
+            if self._exited:
                 raise ConnectionAbortedError  # so a lookup that outlives the proxy leads to no connection
             self._report(decision)

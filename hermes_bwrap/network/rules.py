@@ -1,4 +1,4 @@
-"""Whether a sandbox may reach a host and port."""
+"""Decide whether a sandbox may reach a host and port."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ _HTTPS = 443
 
 @dataclass(frozen=True)
 class Destination:
-    """Where a sandbox wants to go. The host has been through `normalise_host`."""
+    """A host and port that a sandbox wants to reach. The host has been through `normalise_host`."""
 
     host: str
     port: int
@@ -28,7 +28,7 @@ class Destination:
 
 @dataclass(frozen=True)
 class Decision:
-    """An answer, safe to print and log: it holds a checked host and port, and nothing else that a sandbox sent."""
+    """An allow or a refusal, safe to print and log: of what a sandbox sent, it holds only a checked host and port."""
 
     host: str
     port: int
@@ -52,6 +52,8 @@ class _Index:
 
 @dataclass(frozen=True)
 class Policy:
+    """A sandbox's allow and deny rules. A deny wins. Without a port, an allow means 443 and a deny every port."""
+
     allow: tuple[HostRule, ...] = ()
     deny: tuple[HostRule, ...] = ()
 
@@ -72,8 +74,8 @@ def decide(
 ) -> Decision:
     """Decide on a destination, given what it resolves to and this machine's own addresses, as far as they are known.
 
-    Knowing more only ever turns a yes into a no. So ask first without them, as a lookup of a refused name is itself
-    a way out, and ask again with the very addresses that will be dialled.
+    Knowing more only ever turns a yes into a no. So ask first without them, as a lookup of a refused name can itself
+    leak data, and ask again with the very addresses that will be dialled.
     """
     host, port = destination.host, destination.port
     addresses = [*fixed_addresses(host), *resolved]
@@ -98,12 +100,12 @@ def decide(
 
 
 def may_ask(policy: Policy, destination: Destination, own: Collection[Address]) -> bool:
-    """Whether a click may lift a refusal: only where a wildcard would, so never for a denied or private address."""
+    """Return whether the user may lift a refusal: only where a wildcard would, so for no denied or private address."""
     return decide(policy.allowing([HostRule(ANY, ANY)]), destination, (), own).allowed
 
 
 def fixed_addresses(host: str) -> tuple[Address, ...]:
-    """The addresses of a host that needs no lookup; none for any other."""
+    """Return the addresses of a host that needs no lookup, and none for any other."""
     if host == "localhost":
         return LOOPBACK
     address = literal_address(host)
@@ -111,7 +113,7 @@ def fixed_addresses(host: str) -> tuple[Address, ...]:
 
 
 def _patterns(host: str) -> Iterator[str]:
-    """Every host pattern that covers this host, the narrowest first."""
+    """Yield every host pattern that covers this host, the narrowest first."""
     if (address := literal_address(host)) is not None:
         yield from _names(address)
     else:
@@ -122,7 +124,7 @@ def _patterns(host: str) -> Iterator[str]:
 
 
 def _names(address: Address) -> Iterator[str]:
-    """The patterns that name this very address, as no wildcard does."""
+    """Yield the patterns that name exactly this address, which no wildcard does."""
     yield str(address)
     yield str(unwrap(address))
     if unwrap(address) in LOOPBACK:

@@ -1,9 +1,9 @@
-"""The start of a SOCKS5 connection (RFC 1928), as its server. No I/O."""
+"""The server's side of a SOCKS5 handshake (RFC 1928). No I/O."""
 
 from ipaddress import IPv4Address, IPv6Address
 
-from hermes_bwrap.network.replies import Refused
-from hermes_bwrap.network.request import parse_authority
+from hermes_bwrap.network.proxy_replies import Refused
+from hermes_bwrap.network.proxy_request import parse_authority
 from hermes_bwrap.network.rules import Destination
 
 VERSION = 5
@@ -19,7 +19,7 @@ _PORT_SIZE = 2
 
 
 def reply(code: int) -> bytes:
-    """The bound address is left blank: the host's own is none of a sandbox's business."""
+    """Return a reply with this code. The bound address is left blank, so that a sandbox does not learn the host's."""
     return bytes((VERSION, code, 0, IPV4)) + bytes(ADDRESS_SIZES[IPV4] + _PORT_SIZE)
 
 
@@ -60,7 +60,7 @@ class Handshake:
         end = start + ADDRESS_SIZES.get(kind, name_size)
         if len(untrusted) < end + _PORT_SIZE:
             return None
-        untrusted_host = _spelled(kind, bytes(untrusted[start:end]))
+        untrusted_host = _as_http_host(kind, bytes(untrusted[start:end]))
         untrusted_port = int.from_bytes(untrusted[end : end + _PORT_SIZE])
         del untrusted[: end + _PORT_SIZE]
         return parse_authority(b"%b:%d" % (untrusted_host, untrusted_port), default_port=None)
@@ -70,8 +70,8 @@ class Handshake:
         return Refused.because(reason)
 
 
-def _spelled(kind: int, untrusted_address: bytes) -> bytes:
-    """The host as HTTP would name it, so that both protocols meet the same checks."""
+def _as_http_host(kind: int, untrusted_address: bytes) -> bytes:
+    """Return the host as HTTP would name it, so that both protocols meet the same checks."""
     if kind == IPV4:
         return str(IPv4Address(untrusted_address)).encode()
     if kind == IPV6:

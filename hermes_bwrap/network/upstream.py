@@ -1,4 +1,4 @@
-"""The proxies that the launcher's own environment names, and which hosts go through them.
+"""Read the upstream proxies from the launcher's environment, and decide which hosts go through them.
 
 No message here quotes a variable's value, which may hold a password.
 """
@@ -20,6 +20,8 @@ _MAX_SOCKS_FIELD = 255
 
 @dataclass(frozen=True)
 class Upstream:
+    """One HTTP or SOCKS5 proxy that the launcher itself must go through."""
+
     address: Destination
     speaks_socks: bool
     login: tuple[bytes, bytes] | None = field(default=None, repr=False)
@@ -27,6 +29,8 @@ class Upstream:
 
 @dataclass(frozen=True)
 class Upstreams:
+    """The upstream proxies for port 80 and for all other ports, and the entries of NO_PROXY."""
+
     for_http: Upstream | None = None
     for_the_rest: Upstream | None = None
     exceptions: tuple[str, ...] = ()
@@ -41,6 +45,7 @@ class Upstreams:
         )
 
     def towards(self, destination: Destination) -> Upstream | None:
+        """Return the proxy for a destination, or None to connect directly."""
         if any(unwrap(address).is_loopback for address in fixed_addresses(destination.host)):
             return None  # a proxy would take it for its own loopback
         if any(_covers(exception, destination) for exception in self.exceptions):
@@ -72,7 +77,10 @@ def _parse(text: str) -> Upstream:
 
 
 def _covers(exception: str, destination: Destination) -> bool:
-    """NO_PROXY has no standard. This takes what curl and Go do: a domain, an address or a range, and a port."""
+    """Return whether an entry of NO_PROXY matches the destination.
+
+    NO_PROXY has no standard. This takes what curl and Go do: a domain, an address or a range, and a port.
+    """
     if exception == "*":
         return True
     if exception.count(":") == 1 or "]:" in exception:

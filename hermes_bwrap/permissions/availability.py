@@ -3,23 +3,26 @@
 Only what the machine has changed is left out. A grant that would undo the sandbox is still refused.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions import exchange, microphone, notifications, speakers
-from hermes_bwrap.permissions.catalogue import roles, unlaunched
-from hermes_bwrap.permissions.files import obstacles, real_path
+from hermes_bwrap.permissions import exchange
+from hermes_bwrap.permissions.files import unavailable
+from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import exchange_folder
+from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.permissions.registry import PERMISSIONS
 from hermes_bwrap.profile.model import Agent, App, Files, Profile
 from hermes_bwrap.records import replace
 
 _Side = TypeVar("_Side", App, Agent)
-_SERVICES = {"notifications": notifications, "speakers": speakers, "microphone": microphone}
 
 
 class LeftOut(NamedTuple):
+    """A grant that a launch starts without, and why."""
+
     key: str  # in the profile
     error: LaunchError
     entry: Path | None = None  # if the key holds a list
@@ -46,17 +49,25 @@ def with_exchange_made(profile: Profile, tell: Callable[[str], None]) -> Profile
     return profile
 
 
+def without_desktop(profile: Profile, names: Container[str] | None = None) -> Profile:
+    """Return the profile with the switches of the desktop's services off: those of these names, or all."""
+    for key in (key for permission in PERMISSIONS if permission.uses_desktop for key in permission.keys):
+        for role in profile.roles:
+            if key.switch and (names is None or key.dotted(role) in names):
+                profile = key.with_value(profile, role, key.switch[1])
+    return profile
+
+
 def _without(profile: Profile, left_out: list[LeftOut]) -> Profile:
     if not left_out:
         return profile
     keys = {each.key for each in left_out}
     app = replace(profile.app, exchange=False) if "app.exchange" in keys else profile.app
-    turned_off: dict[str, bool] = {name: False for name in _SERVICES if f"permissions.{name}" in keys}
+    profile = without_desktop(profile, keys)
     return replace(
         profile,
         app=_without_paths(app, "app", left_out),
         agent=profile.agent and _without_paths(profile.agent, "agent", left_out),
-        permissions=replace(profile.permissions, **turned_off),  # type: ignore[arg-type]
     )
 
 
@@ -69,29 +80,30 @@ def _without_paths(side: _Side, role: str, left_out: list[LeftOut]) -> _Side:
 
 
 def _exchange(profile: Profile) -> Iterator[LeftOut]:
-    if (folder := exchange_folder(profile)) and (error := obstacles.to_exchange(folder)):
+    if (folder := exchange_folder(profile)) and (error := unavailable.to_exchange(folder)):
         yield LeftOut("app.exchange", error)
 
 
 def _paths(profile: Profile) -> Iterator[LeftOut]:
     shared = exchange_folder(profile)
-    for role in roles(profile):
-        files = unlaunched(profile, role).settings.files
+    for role in profile.roles:
+        files = profile.settings(role).files
         writable = [Path(shared)] if shared else []
         for path in files.write:
-            if error := obstacles.to_grant(str(real := real_path(path))):
+            if error := unavailable.to_grant(str(real := real_path(path))):
                 yield LeftOut(f"{role}.files.write", error, path)
             else:
                 writable.append(real)
         for path in files.read:
-            if error := obstacles.to_grant(str(real := real_path(path))):
+            if error := unavailable.to_grant(str(real := real_path(path))):
                 # Merely left out, it would be writable.
                 yield LeftOut(f"{role}.files.read", error, path, any(map(real.is_relative_to, writable)))
 
 
 def _services(profile: Profile) -> Iterator[LeftOut]:
-    for name, service in _SERVICES.items():
+    for permission in PERMISSIONS:
         try:
-            service.PERMISSION.piece(unlaunched(profile, "app"))
+            if permission.uses_desktop:
+                permission.fragment(Grantee(profile, "app"))
         except LaunchError as error:
-            yield LeftOut(f"permissions.{name}", error)
+            yield LeftOut(permission.keys[0].dotted("app"), error)

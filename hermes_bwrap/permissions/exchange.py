@@ -3,13 +3,17 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.base import Enclosure, Holder, Host, Permission
-from hermes_bwrap.permissions.files.obstacles import cannot_exchange
-from hermes_bwrap.permissions.files.survey import exchange_folder, views
+from hermes_bwrap.permissions.files.survey import exchange_folder, take_survey
+from hermes_bwrap.permissions.files.unavailable import cannot_exchange
+from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission, RunningSandbox
+from hermes_bwrap.permissions.reporting import Reports
+from hermes_bwrap.profile.keys import Key
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.sandbox.plan import HOME, Link, Piece, Text
+from hermes_bwrap.sandbox.plan import HOME, Link, PlanFragment, Text
+from hermes_bwrap.text import escaped
 
 USER_DIRS = "/sandbox/user-dirs.dirs"
 ALIAS = "/sandbox/exchange"
@@ -17,20 +21,21 @@ MAX_PATH_BYTES = 480  # Chromium reads the file in lines of 512
 _REASON = "the exchange folder is its Downloads"
 
 
-def piece(holder: Holder) -> Piece:
-    folder = exchange_folder(holder.profile)
+def fragment(grantee: Grantee) -> PlanFragment:
+    folder = exchange_folder(grantee.profile)
     if folder is None:
-        return Piece()
-    if holder.role == "agent":
-        return Piece(directories=(folder,))
+        return PlanFragment()
+    if grantee.role == "agent":
+        return PlanFragment(directories=(folder,))
     quoted = re.sub(r'([\\"$`])', r"\\\1", folder)
     fits = quoted.isprintable() and len(quoted.encode()) <= MAX_PATH_BYTES
     setting = Text(USER_DIRS, _REASON, f'XDG_DOWNLOAD_DIR="{quoted if fits else ALIAS}"\n')
-    return Piece((setting,) if fits else (setting, Link(ALIAS, _REASON, folder)))
+    return PlanFragment((setting,) if fits else (setting, Link(ALIAS, _REASON, folder)))
 
 
-def provide(holder: Holder, host: Host) -> None:
-    if error := make(holder.profile):
+def require(profile: Profile) -> None:
+    """Make the folder if it is missing, and raise if that fails."""
+    if error := make(profile):
         raise error
 
 
@@ -38,7 +43,7 @@ def make(profile: Profile) -> LaunchError | None:
     """Make the folder if it is missing, and return the error if that fails."""
     folder = exchange_folder(profile)
     if folder and not os.path.lexists(folder):
-        views(profile)  # a folder that would be refused is not made
+        take_survey(profile)  # a folder that would be refused is not made
         try:
             os.makedirs(folder, 0o700, exist_ok=True)
         except OSError as error:
@@ -46,16 +51,19 @@ def make(profile: Profile) -> LaunchError | None:
     return None
 
 
-def attend(holder: Holder, host: Host, sandbox: Enclosure) -> None:
+def on_ready(grantee: Grantee, services: LaunchServices, sandbox: RunningSandbox) -> None:
     if any(mount.target == USER_DIRS for mount in sandbox.plan.contents.mounts):
         try:
             _link_user_dirs(f"/proc/{sandbox.pid}/root{HOME}/.config")
         except OSError as error:
-            host.say(f"The app's Downloads could not be set: its ~/.config/user-dirs.dirs: {error.strerror}.")
+            services.say(f"The app's Downloads could not be set: its ~/.config/user-dirs.dirs: {error.strerror}.")
 
 
 def _link_user_dirs(config: str) -> None:
-    """Chromium looks only in the home, where no mount point may be made. The app's own links are not followed."""
+    """Link ~/.config/user-dirs.dirs to our file, without following the app's own links.
+
+    Chromium looks only in the home, where no mount point may be made.
+    """
     with contextlib.suppress(FileExistsError):
         os.mkdir(config, 0o700)
     folder = os.open(config, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -67,4 +75,15 @@ def _link_user_dirs(config: str) -> None:
         os.close(folder)
 
 
-PERMISSION = Permission(piece, provide, attend)
+def _granted(grantee: Grantee) -> Iterator[tuple[str, str]]:
+    if folder := exchange_folder(grantee.profile):
+        yield "exchange", f"It may read and change {escaped(folder)}."
+
+
+PERMISSION = Permission(
+    fragment,
+    on_ready=on_ready,
+    keys=(Key("app.exchange"),),
+    works_in_container=True,
+    reports=lambda: Reports(granted=_granted),
+)

@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.profile import bundles, places, wrappers
+from hermes_bwrap.profile import app_formats, directories, wrapper_scripts
 from hermes_bwrap.records import Record, replace
 
 MAX_SCRIPTS = 8
 
-_ELECTRON = re.compile(r"electron-?(\d*)")
-_WEAKENING = re.compile(r"--(no|disable)-.*(sandbox|zygote)")
+_ELECTRON = r"electron-?(\d*)"
+_WEAKENING = r"--(no|disable)-.*(sandbox|zygote)"
 
 
 class Package(Record):
+    """An app on disk: its executable, the paths to mount for it, and its arguments."""
+
     executable: Path
     contents: tuple[Path, ...]
     arguments: tuple[str, ...] = ()  # the app's code for a system Electron, and a wrapper script's flags
     packed: bool = False  # the executable is an AppImage, which has to be unpacked first
     code: Path | None = None  # the folder or asar that an Electron without an app of its own is to run
-    scripts: tuple[Path, ...] = ()  # the wrappers that had a say in all this
+    scripts: tuple[Path, ...] = ()  # the wrapper scripts that were read to find it
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -29,23 +31,24 @@ class Package(Record):
 
 
 def find_package(path: Path) -> Package:
+    """Return the app at this path: an executable, a wrapper script, a folder, an asar or an AppImage."""
     path = _real(path)
     if not path.exists():
         raise LaunchError(f"There is no app at {path}.", "Give the path of its executable or of its folder.")
-    if bundles.is_appimage(path):
+    if app_formats.is_appimage(path):
         return Package(path, (path,), packed=True)
-    if bundles.is_asar(path) or bundles.is_app_source(path):
+    if app_formats.is_asar(path) or app_formats.is_app_source(path):
         return _with_code(_electron_for(path), path)
-    if path.is_dir() and not bundles.holds_chromium(path):
+    if path.is_dir() and not app_formats.holds_chromium(path):
         raise LaunchError(
             f"{path} is not an Electron or Chromium app's folder.",
             "Give the folder that holds resources.pak or package.json, or the executable itself.",
         )
-    executable = bundles.executable_in(path) if path.is_dir() else path
+    executable = app_formats.executable_in(path) if path.is_dir() else path
     if not executable.is_file() or not os.access(executable, os.X_OK):
         raise LaunchError(f"The app {executable} is not executable.", "Run chmod +x on it, or give the right path.")
     scripts: set[Path] = set()
-    package = _behind(executable, scripts) or Package(executable, bundles.contents(executable))
+    package = _behind(executable, scripts) or Package(executable, app_formats.contents(executable))
     return replace(package, scripts=tuple(sorted(scripts)))
 
 
@@ -54,49 +57,49 @@ def _real(path: Path | str) -> Path:
 
 
 def _behind(script: Path, seen: set[Path]) -> Package | None:
-    """The app that a wrapper starts, to be started in its place: the launch signals, and ends with, one process."""
-    if script in seen or len(seen) >= MAX_SCRIPTS or not bundles.is_script(script):
+    """Return the app that a wrapper starts. It is started directly, as a launch signals, and ends with, one process."""
+    if script in seen or len(seen) >= MAX_SCRIPTS or not app_formats.is_script(script):
         return None
     seen.add(script)
-    for command in wrappers.commands(script):
+    for command in wrapper_scripts.commands(script):
         program = command.program if "/" in command.program else _on_path(command.program)
         if program and (package := _app_at(_real(program), seen)):
             return _as_commanded(package, command, script)
-    # npm's `electron` is a Node script beside dist, and VS Code's kin keep their scripts in bin.
+    # npm's `electron` is a Node script beside dist, and VS Code and its forks keep their scripts in bin.
     if script.name == "cli.js":
         return _app_at(_real(script.parent / "dist/electron"), seen)
-    if script.parent.name == "bin" and bundles.holds_chromium(script.parents[1]):
-        return _app_at(bundles.executable_in(script.parents[1]), seen)
+    if script.parent.name == "bin" and app_formats.holds_chromium(script.parents[1]):
+        return _app_at(app_formats.executable_in(script.parents[1]), seen)
     return None
 
 
 def _on_path(name: str) -> str | None:
-    """Only Electron is looked for, or `sed` and every other tool in a script would be read as well."""
-    return places.which(name) if _ELECTRON.fullmatch(name) else None
+    """Return the program on PATH if it is an Electron. Otherwise `sed` and every tool in a script would be read too."""
+    return directories.which(name) if re.fullmatch(_ELECTRON, name) else None
 
 
 def _app_at(program: Path, seen: set[Path]) -> Package | None:
-    """A script's word gets nothing mounted that is not plainly an app."""
-    if bundles.is_appimage(program):
+    """Return the package if the program is plainly an app. Nothing else is mounted just because a script names it."""
+    if app_formats.is_appimage(program):
         return Package(program, (program,), packed=True)
     if not os.access(program, os.X_OK):
         return None
-    if bundles.head(program).startswith(bundles.ELF) and bundles.holds_chromium(program.parent):
-        is_main = program == bundles.executable_in(program.parent)
-        return Package(program, bundles.contents(program)) if is_main else None
+    if app_formats.head(program).startswith(app_formats.ELF) and app_formats.holds_chromium(program.parent):
+        is_main = program == app_formats.executable_in(program.parent)
+        return Package(program, app_formats.contents(program)) if is_main else None
     return _behind(program, seen)
 
 
-def _as_commanded(package: Package, command: wrappers.Command, script: Path) -> Package:
+def _as_commanded(package: Package, command: wrapper_scripts.Command, script: Path) -> Package:
     if package.code:
-        if not _is_vouched_for(script):  # its flags alone could make that code do its bidding
+        if not _is_vouched_for(script):  # its flags alone could control what that code does
             _require_own(package.code, script)
-    elif _ELECTRON.fullmatch(package.executable.name):
+    elif re.fullmatch(_ELECTRON, package.executable.name):
         named = (_real(operand) for operand in command.operands)
-        if code := next((path for path in named if bundles.is_asar(path) or bundles.is_app_source(path)), None):
+        if code := next((path for path in named if app_formats.is_asar(path) or app_formats.is_app_source(path)), None):
             _require_own(code, script)
             package = _with_code(package, code)
-    flags = [] if command.as_node else [flag for flag in command.flags if not _WEAKENING.match(flag)]
+    flags = [] if command.as_node else [flag for flag in command.flags if not re.match(_WEAKENING, flag)]
     return replace(package, arguments=(*package.arguments, *flags))
 
 
@@ -105,16 +108,16 @@ def _is_packaged(script: Path) -> bool:
 
 
 def _is_vouched_for(script: Path) -> bool:
-    """The system or the user put it there, where no download lands and no sandbox can write."""
+    """Return whether the system or the user put the script there, where no download lands and no sandbox can write."""
     return _is_packaged(script) or script.parent in [_real(Path.home() / name) for name in ("bin", ".local/bin")]
 
 
 def _require_own(code: Path, script: Path) -> None:
-    """Any of the user's projects has a package.json, so that alone does not make a folder this script's app."""
+    """Raise unless the code is this script's app. A package.json is no proof, since any project has one."""
     installed = code.is_relative_to("/usr") or (_is_packaged(script) and code.is_relative_to("/opt"))
     beside = code in (script.parent, script.parent / "app", script.parent / "resources/app")
-    below = code.is_relative_to(script.parent) and not places.is_shared(script.parent)
-    if not (installed or beside or (bundles.is_asar(code) and (below or _is_vouched_for(script)))):
+    below = code.is_relative_to(script.parent) and not directories.is_shared(script.parent)
+    if not (installed or beside or (app_formats.is_asar(code) and (below or _is_vouched_for(script)))):
         raise LaunchError(
             f"The script {script} asks for {code}, which is not its own.",
             "If that is the app, give its path instead of the script's.",
@@ -122,12 +125,12 @@ def _require_own(code: Path, script: Path) -> None:
 
 
 def _with_code(electron: Package, code: Path) -> Package:
-    if places.is_shared(code):
+    if directories.is_shared(code):
         raise LaunchError(
             f"The app's code lies directly in {code}, and all of that would be open to it.",
             "Move the app into a folder of its own.",
         )
-    native_modules = bundles.unlinked([Path(f"{code}.unpacked")]) if code.is_file() else []
+    native_modules = app_formats.unlinked([Path(f"{code}.unpacked")]) if code.is_file() else []
     contents = (*electron.contents, code, *native_modules)
     return Package(electron.executable, contents, (str(code), *electron.arguments), code=code)
 
@@ -143,8 +146,8 @@ def _electron_for(code: Path) -> Package:
 
 
 def _system_electrons() -> Iterator[Path]:
-    """Plain `electron` first, then the newest of the numbered ones."""
+    """Yield the Electrons in each folder on PATH: plain `electron` first, then the numbered ones, newest first."""
     for folder in filter(os.path.isabs, os.get_exec_path()):
-        names = [found for path in Path(folder).glob("electron*") if (found := _ELECTRON.fullmatch(path.name))]
+        names = [found for path in Path(folder).glob("electron*") if (found := re.fullmatch(_ELECTRON, path.name))]
         for name in sorted(names, key=lambda found: (bool(found[1]), -int(found[1] or 0))):
             yield Path(folder, name[0])

@@ -90,7 +90,7 @@ def normalise_host(text: str) -> str:
 
 
 def literal_address(host: str) -> IPv4Address | IPv6Address | None:
-    """The address that a normalised host spells, or None for a name."""
+    """Return the address that a normalised host spells, or None for a name."""
     if ":" in host:
         return IPv6Address(host)
     return IPv4Address(host) if host.rpartition(".")[2].isdigit() else None
@@ -128,7 +128,7 @@ def _parse_pattern(text: str) -> str:
 
 
 def parse_rules(text: str) -> tuple[HostRule, ...]:
-    """The rules that one entry of `allow` or `deny` stands for."""
+    """Return the rules of one entry of `allow` or `deny`. A preset has several."""
     if not text.startswith("@"):
         return (HostRule.parse(text),)
     if text not in PRESETS:

@@ -12,8 +12,7 @@ MAX_DEPTH = 32  # parts of one key, or lists and tables within one another
 MOST_KEYS = 10_000
 
 # A string that is not closed matches as far as it goes, so that nothing is read twice.
-_TOKEN = re.compile(
-    r'''
+_TOKEN = r'''
     """ (?: [^"\\]+ | \\.? | "(?!"") )* "{0,5}
     | '{3} (?: [^']+ | '(?!'') )* '{0,5}
     | " (?: [^"\\\n]+ | \\.? )* "?
@@ -21,15 +20,13 @@ _TOKEN = re.compile(
     | \# [^\n]*
     | [][{}=,.\n]
     | (?P<number> \b 0[xob] \w{999} )
-    ''',
-    re.VERBOSE | re.DOTALL,
-)
+'''
 
 
 def check_size(text: str, file: Path) -> None:
     """Raise LaunchError if the text has far more keys or levels than any profile. Lists may be of any length."""
     parts, depth, keys = 1, 0, 0
-    for match in _TOKEN.finditer(text):
+    for match in re.finditer(_TOKEN, text, re.VERBOSE | re.DOTALL):
         mark = match[0][0]
         if mark in "\"'":
             continue

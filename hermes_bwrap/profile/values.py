@@ -42,7 +42,7 @@ def path_or_switch(value: object) -> Path | bool:
 
 
 def granted_path(value: object) -> Path:
-    """Not relative: it would mean one thing to `grant` and another to the launch."""
+    """Return an absolute path. A relative one would mean one thing to `grant` and another to the launch."""
     written = text(value)
     found = path(written.removesuffix("**") if written.endswith("/**") else written)
     if not found.is_absolute():

@@ -1,4 +1,4 @@
-"""The pieces that sandboxes have in common: the system, an identity, a home."""
+"""The plan fragments that sandboxes have in common: the system, an identity, a home."""
 
 import os
 from pathlib import Path
@@ -8,9 +8,10 @@ from hermes_bwrap.sandbox import system_settings
 from hermes_bwrap.sandbox.plan import (
     HOME,
     RUNTIME,
+    SYSTEM,
     Link,
     Mount,
-    Piece,
+    PlanFragment,
     ReadOnly,
     Scratch,
     Text,
@@ -22,7 +23,7 @@ from hermes_bwrap.sandbox.plan import (
 USER = "user"
 USER_ID = 1000
 HOSTNAME = "sandbox"
-STAND_INS = "/sandbox/bin"  # for programs that would need the desktop
+STAND_INS = "/sandbox/bin"  # first on PATH: replacements for programs such as xdg-open
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 PATH = f"{STAND_INS}:{SYSTEM_PATH}"
 SHELL = "/bin/bash"
@@ -30,6 +31,7 @@ TERMINAL = "xterm-256color"
 GUEST = "/sandbox/guest"
 SCRATCH_MEGABYTES = 1024
 
+_THROW_AWAY_MACHINE_ID = "0123456789abcdef" * 2
 _BESIDE_USR = ("/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _ETC = {
     "libraries are found through it": ("ld.so.cache",),
@@ -56,8 +58,8 @@ _ROOT_MAY_WRITE = (
 _ROOT_MAY_READ = ("kcore", "kmsg", "keys", "timer_list", "slabinfo", "vmallocinfo", "kpageflags", "kpagecount")
 
 
-def system(scratch_megabytes: int) -> Piece:
-    """The host's programs and libraries, and nothing that tells whose machine this is."""
+def system(scratch_megabytes: int) -> PlanFragment:
+    """Return the fragment with the host's programs and libraries, and nothing that tells whose machine this is."""
     mounts: list[Mount] = [in_place("/usr", "programs and libraries")]
     for name in _BESIDE_USR:
         if os.path.islink(name):
@@ -72,37 +74,39 @@ def system(scratch_megabytes: int) -> Piece:
         Scratch("/dev/shm", "shared memory", scratch_megabytes),
         Scratch(RUNTIME, "sockets and locks", 16, 0o700),
     ]
-    piece = Piece(tuple(mounts), variables("the sandbox's own places", PATH=PATH, XDG_RUNTIME_DIR=RUNTIME))
-    return piece + _root_covers() if os.geteuid() == 0 else piece
+    common = PlanFragment(tuple(mounts), variables("the sandbox's own places", PATH=PATH, XDG_RUNTIME_DIR=RUNTIME))
+    return common + _root_masks() if os.geteuid() == 0 else common
 
 
-def _root_covers() -> Piece:
+def _root_masks() -> PlanFragment:
     mounts = [in_place(f"/proc/{name}", "root could change the kernel here", optional=True) for name in _ROOT_MAY_WRITE]
     mounts += [
         ReadOnly(f"/proc/{name}", "root could read the kernel's state here", Path("/dev/null"))
         for name in _ROOT_MAY_READ
         if os.path.exists(f"/proc/{name}")
     ]
-    return Piece(tuple(mounts))
+    return PlanFragment(tuple(mounts))
 
 
-def habitat(profile_name: str, home: Path | None) -> Piece:
-    """What every sandbox with a guest starts from."""
-    return system(SCRATCH_MEGABYTES) + system_settings.piece() + inhabitant(profile_name, home) + language_and_time()
+def base_fragment(profile_name: str, home: Path | None) -> PlanFragment:
+    """Return the fragment that every sandbox with a guest starts from."""
+    return (
+        system(SCRATCH_MEGABYTES) + system_settings.fragment() + user_fragment(profile_name, home) + language_and_time()
+    )
 
 
-def inhabitant(profile_name: str, home: Path | None) -> Piece:
-    """A made-up user with a home, and the guest that starts its program."""
+def user_fragment(profile_name: str, home: Path | None) -> PlanFragment:
+    """Return the fragment with a made-up user, its home, and the guest that starts its program."""
     made_up = {
         "passwd": f"{USER}:x:{USER_ID}:{USER_ID}:Sandbox:{HOME}:{SHELL}\nnobody:x:65534:65534::/:/bin/false\n",
         "group": f"{USER}:x:{USER_ID}:\nnogroup:x:65534:\n",
         "hostname": f"{HOSTNAME}\n",
         "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
-        "machine-id": sha256(profile_name.encode()).hex()[:32] + "\n",
+        "machine-id": (sha256(profile_name.encode()).hex()[:32] if home else _THROW_AWAY_MACHINE_ID) + "\n",
         "gitconfig": f"[user]\n\tname = Sandbox\n\temail = {USER}@{HOSTNAME}.invalid\n",
     }
-    return Piece(
+    return PlanFragment(
         mounts=(
             *(Text(f"/etc/{name}", "a made-up identity", content) for name, content in made_up.items()),
             Writable(HOME, "its own home", home) if home else Scratch(HOME, "a throw-away home", 1024, 0o700),
@@ -122,7 +126,7 @@ def inhabitant(profile_name: str, home: Path | None) -> Piece:
     )
 
 
-def language_and_time() -> Piece:
+def language_and_time() -> PlanFragment:
     names = [name for name in os.environ if name in ("LANG", "LANGUAGE") or name in _LOCALE_CATEGORIES]
     values = {"LANG": "C.UTF-8"} | {name: os.environ[name] for name in names if os.environ[name]}
     # Chromium and Node want the zone's name, which a mounted copy of /etc/localtime has lost.
@@ -131,8 +135,9 @@ def language_and_time() -> Piece:
         zone = os.path.realpath(zone).partition("/zoneinfo/")[2]
     if zone:
         values["TZ"] = zone
-    return Piece(
-        (in_place("/etc/localtime", "the time zone", optional=True),), variables("language and time zone", **values)
+    return PlanFragment(
+        (in_place("/etc/localtime", "the time zone", optional=True, origin=SYSTEM),),
+        variables("language and time zone", **values),
     )
 
 

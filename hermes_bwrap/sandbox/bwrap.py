@@ -12,14 +12,16 @@ from typing import NamedTuple, Self
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.sandbox import programs
-from hermes_bwrap.sandbox.guest.main import MARSHAL_VERSION, as_a_shell_has_it
-from hermes_bwrap.sandbox.options import arguments, command_line
+from hermes_bwrap.sandbox.argv import arguments, command_line
+from hermes_bwrap.sandbox.guest.main import MARSHAL_VERSION, shell_status
 from hermes_bwrap.sandbox.plan import Plan
 
 DATA_NAME = "hermes-bwrap-data"
 
 
 class Streams(NamedTuple):
+    """The descriptors that a sandbox gets as its standard input, output and error."""
+
     input: int
     output: int
     error: int
@@ -84,23 +86,23 @@ class Sandbox:
 
     @property
     def status(self) -> int | None:
-        """As a shell reports it, or None while the sandbox runs."""
+        """The exit status as a shell reports it, or None while the sandbox runs."""
         code = self._process.poll()
-        return None if code is None else as_a_shell_has_it(code)
+        return None if code is None else shell_status(code)
 
     @property
     def pid(self) -> int | None:
-        """The host's number for the sandbox's process 1, once bwrap has made it."""
+        """The host's pid of the sandbox's process 1, once bwrap has made it."""
         return self._reported("child-pid")
 
     def _reported(self, name: str) -> int | None:
-        """A number from bwrap's JSON, which it writes in several steps."""
+        """Return a number from bwrap's JSON, or None if that is not complete: bwrap writes it in several steps."""
         _, found, rest = os.pread(self._info, 4096, 0).partition(f'"{name}":'.encode())
         return int(rest.split()[0].rstrip(b",")) if found and b"}" in rest else None
 
     @property
     def ready_descriptor(self) -> int:
-        """Readable once the guest runs, which means that every mount is made, or has failed to."""
+        """A descriptor that becomes readable once the guest runs, and so every mount is made, or once it has failed."""
         assert self._control is not None
         return self._control.fileno()
 
@@ -110,13 +112,13 @@ class Sandbox:
         return False
 
     def await_ready(self) -> bool:
-        """Like `is_ready`, for when there is no event loop to wait on."""
+        """Block until the guest reports, and return `is_ready`. It serves callers that have no event loop."""
         is_readable(self.ready_descriptor, None)
         return self.is_ready()
 
     def start(self, secrets: Mapping[str, str], *, terminal: bool = False, arguments: Sequence[str] = ()) -> None:
-        """Let the guest start the program. Secrets go by this socket, because a command line is public."""
-        self._tell(
+        """Have the guest start the program. Secrets go by the control socket, because a command line is public."""
+        self._send_order(
             "start",
             command=self.plan.command,
             secrets=dict(secrets),
@@ -130,31 +132,32 @@ class Sandbox:
         )
 
     def serve(self, listener: socket.socket, port: int, *, patient: bool) -> None:
-        """Have the guest lead each connection on `listener` to a port inside. A patient one waits for it to open."""
-        self._tell("serve", listener.fileno(), port=port, patient=patient)
+        """Have the guest forward each connection on `listener` to a port inside. If `patient`, wait for it to open."""
+        self._send_order("serve", listener.fileno(), port=port, patient=patient)
 
     def bridge(self, port: int, path: str) -> None:
-        """Open one more port inside, which leads to the Unix socket at `path` there."""
-        self._tell("bridge", port=port, path=path)
+        """Open one more port inside, which is forwarded to the Unix socket at `path` there."""
+        self._send_order("bridge", port=port, path=path)
 
     def open_shell(self, terminal: int, report: int) -> None:
         """Start a shell beside the program. Its exit status is written to `report`, as one byte."""
-        self._tell("shell", terminal, report)
+        self._send_order("shell", terminal, report)
 
     def signal_group(self, number: int) -> None:
         """Signal the program and its children, as a terminal would."""
-        self._tell("signal_group", number=int(number))
+        self._send_order("signal_group", number=int(number))
 
     def hand_over(self, arguments: list[str]) -> None:
         """Give the program these arguments, as a second instance of it would."""
-        self._tell("hand_over", arguments=arguments)
+        self._send_order("hand_over", arguments=arguments)
 
     def nudge(self) -> None:
-        self._tell("nudge")
+        """Have the guest act as a second instance of an Electron app, which makes most apps show their window."""
+        self._send_order("nudge")
 
     def terminate(self) -> None:
-        """One SIGTERM to the program alone: Electron loses its last write to two, or to one for the whole tree."""
-        self._tell("terminate")
+        """Send one SIGTERM to the program alone: Electron loses its last write to two, or to one for the whole tree."""
+        self._send_order("terminate")
 
     def kill(self) -> None:
         """End process 1, not bwrap, whose exit then proves that every process inside is gone."""
@@ -166,11 +169,11 @@ class Sandbox:
                 os.kill(self.pid, signal.SIGKILL)  # still bwrap's child: bwrap exits as soon as it has reaped it
 
     def _end_orphan(self) -> None:
-        """A bwrap that is killed while it sets up leaves its child, which asks to die with it only at the very end."""
+        """Kill the child of a bwrap that was killed during set-up: it asks to die with bwrap only at the very end."""
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            if not os.path.exists(f"/proc/{self._process.pid}"):  # or the number is another's by now
+            if not os.path.exists(f"/proc/{self._process.pid}"):  # or the pid has been reused
                 with contextlib.suppress(ProcessLookupError):
-                    os.killpg(self._process.pid, signal.SIGKILL)  # one that still waits for bwrap's word
+                    os.killpg(self._process.pid, signal.SIGKILL)  # a child that still waits for bwrap to wake it
             if pid := self.pid:
                 stack.callback(os.close, orphan := os.pidfd_open(pid))
                 if os.stat(f"/proc/{pid}/ns/pid").st_ino == self._reported("pid-namespace"):
@@ -180,7 +183,7 @@ class Sandbox:
     def _wait(self, seconds: float) -> bool:
         return is_readable(self.exit_descriptor, seconds)
 
-    def _tell(self, order: str, *descriptors: int, **details: object) -> None:
+    def _send_order(self, order: str, *descriptors: int, **details: object) -> None:
         assert self._control is not None
         try:
             socket.send_fds(self._control, [marshal.dumps((order, details), MARSHAL_VERSION)], descriptors)

@@ -1,13 +1,15 @@
-"""What each family of distributions calls the packages that we need. Only errors and `doctor` import this."""
+"""Name the packages that we need, and the command that installs them, for each family of distributions."""
 
-import platform
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from hermes_bwrap.records import Record
 
 
 class Family(NamedTuple):
+    """Distributions that share a package manager, and its commands."""
+
     ids: tuple[str, ...]  # in os-release's ID or ID_LIKE
     install: str
     upgrade: str
@@ -72,8 +74,9 @@ _PACKAGES = {
 }
 
 
-@dataclass(frozen=True)
-class System:
+class System(Record):
+    """A Linux distribution, as its os-release describes it."""
+
     release: Mapping[str, str]
 
     @property
@@ -89,6 +92,7 @@ class System:
         return next((family for name in self.ids for family in _FAMILIES if name in family.ids), None)
 
     def package(self, need: str) -> str | None:
+        """Return the package that provides a program or a library, or None if it is not known."""
         row = _PACKAGES.get(need.partition(".so")[0])
         if not row or not self.family or (need == "chromium" and self.release.get("ID") == "ubuntu"):  # a snap
             return None
@@ -96,12 +100,14 @@ class System:
         return row.split()[_FAMILIES.index(self.family)].format(t64="" if codenames & _BEFORE_T64 else "t64")
 
     def install_command(self, *needs: str) -> str | None:
-        """For those of them whose package is known."""
+        """Return the command that installs those of `needs` whose package is known, or None if there are none."""
         packages = dict.fromkeys(filter(None, map(self.package, needs)))
         return f"{self.family.install} {' '.join(packages)}" if self.family and packages else None
 
 
 def this_system() -> System:
+    import platform
+
     try:
         return System(platform.freedesktop_os_release())
     except (OSError, ValueError):
@@ -109,7 +115,7 @@ def this_system() -> System:
 
 
 def install_fix(*needs: str) -> str:
-    """For programs and libraries. A command ends its sentence with no full stop, so that it can be copied."""
+    """Return advice on installing programs and libraries. A last command has no full stop, so that it can be copied."""
     system, steps = this_system(), []
     unknown = [need for need in needs if not system.package(need)]
     if unknown and system.family:

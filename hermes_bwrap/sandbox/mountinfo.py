@@ -1,11 +1,11 @@
-"""The kernel's table of a process's mounts."""
+"""Read the kernel's table of a process's mounts."""
 
 import os
 import re
 
 
 def mount_points(pid: int | str = "self") -> dict[int, str]:
-    """By mount id."""
+    """Return a process's mount points, by mount id."""
     with open(f"/proc/{pid}/mountinfo", "rb") as table:
         rows = [line.split(b" ") for line in table]
     return {int(row[0]): _unescaped(row[4]) for row in rows}

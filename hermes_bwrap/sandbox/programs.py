@@ -1,29 +1,29 @@
-"""The system programs that a launch needs."""
+"""Find the system programs that a launch needs."""
 
 import os
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.profile import places
-from hermes_bwrap.sandbox.plan import Piece, in_place
+from hermes_bwrap.profile import directories
+from hermes_bwrap.sandbox.distributions import install_fix
+from hermes_bwrap.sandbox.plan import PlanFragment, in_place
 
 GUEST_PYTHON = "/usr/bin/python3"
 
 
 def require(name: str) -> Path:
-    found = places.which(name)
+    """Return the real path of a program on PATH, or raise LaunchError with advice on installing it."""
+    found = directories.which(name)
     if found is None:
-        from hermes_bwrap.sandbox.distributions import install_fix
-
         raise LaunchError(f"The program {name} was not found.", install_fix(name))
     return Path(os.path.realpath(found))
 
 
-def installation(program: Path) -> Piece:
-    """What a sandbox must see to run a program from PATH that lies outside /usr."""
+def installation(program: Path) -> PlanFragment:
+    """Return the mounts that a sandbox needs to run a program from PATH that lies outside /usr."""
     if program.is_relative_to("/usr"):
-        return Piece()
+        return PlanFragment()
     prefix = program.parent.parent
-    own_prefix = program.parent.name == "bin" and (prefix / "lib").is_dir() and not places.is_shared(prefix)
+    own_prefix = program.parent.name == "bin" and (prefix / "lib").is_dir() and not directories.is_shared(prefix)
     paths = [prefix / name for name in ("bin", "lib", "lib64", "libexec", "share")] if own_prefix else [program]
-    return Piece(tuple(in_place(path, f"{program.name} is installed here", optional=True) for path in paths))
+    return PlanFragment(tuple(in_place(path, f"{program.name} is installed here", optional=True) for path in paths))

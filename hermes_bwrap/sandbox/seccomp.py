@@ -1,14 +1,15 @@
-"""The system-call filter, as the BPF program that bwrap loads."""
+"""Build the system-call filter, as the BPF program that bwrap loads."""
 
 import contextlib
 import errno
 import os
 import socket
+from typing import Any
 
-from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.profile import places
+from hermes_bwrap.profile import directories
 from hermes_bwrap.records import Record
+from hermes_bwrap.sandbox.distributions import install_fix, upgrade_fix
 
 TIOCSTI = 0x5412
 TIOCLINUX = 0x541C
@@ -43,6 +44,8 @@ _ABSENT = (
 
 
 class Rule(Record):
+    """Makes a system call return `error` instead of running, if its arguments meet all the conditions."""
+
     call: str
     error: int
     conditions: tuple[tuple[int, str, int, int], ...] = ()  # argument, libseccomp's comparison, its two operands
@@ -68,28 +71,38 @@ def rules(*, nested_namespaces: bool, tracing: bool = False) -> list[Rule]:
 
 
 def program(*, nested_namespaces: bool, tracing: bool = False) -> bytes:
-    """The compiled filter. It is cached, since importing libseccomp's binding takes longer than starting bwrap."""
+    """Return the compiled filter. It is cached, as importing libseccomp's binding and compiling take 11 ms."""
     wanted = rules(nested_namespaces=nested_namespaces, tracing=tracing)
     key = repr((os.uname().machine, wanted)).encode()
-    file = places.cache() / f"seccomp-{sha256(key).hex()[:16]}"
+    file = directories.cache() / f"seccomp-filter-{nested_namespaces:d}{tracing:d}"
     with contextlib.suppress(OSError):
         stored = file.read_bytes()
-        if stored[:32] == sha256(key + stored[32:]):  # a damaged copy might let more through
-            return stored[32:]
+        half = stored[: len(stored) // 2]
+        if stored == half * 2 and half.endswith(key):  # it is stored twice, since a damaged copy might let more through
+            return half.removesuffix(key)
     compiled = compile_rules(wanted)
     with contextlib.suppress(OSError):
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
-        file.write_bytes(sha256(key + compiled) + compiled)
+        file.write_bytes((compiled + key) * 2)
     return compiled
 
 
-def compile_rules(wanted: list[Rule]) -> bytes:
-    from hermes_bwrap.sandbox.distributions import install_fix, upgrade_fix
+def call_number(name: str) -> int:
+    """Return a system call's number on this machine."""
+    pyseccomp = _library()
+    return int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name))
 
+
+def _library() -> Any:
     try:
         import pyseccomp
     except (ImportError, OSError, RuntimeError):
         raise LaunchError("The library libseccomp was not found.", install_fix("libseccomp")) from None
+    return pyseccomp
+
+
+def compile_rules(wanted: list[Rule]) -> bytes:
+    pyseccomp = _library()
     builder = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     builder.set_attr(pyseccomp.Attr.ACT_BADARCH, pyseccomp.KILL_PROCESS)
     for rule in wanted:

@@ -7,6 +7,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+_TCP_LISTEN = "0A"
+
 
 def listen(path: Path) -> socket.socket:
     with _short(path) as address:
@@ -20,7 +22,7 @@ def connect(path: Path) -> socket.socket:
 
 @contextlib.contextmanager
 def _short(path: Path) -> Iterator[str]:
-    """An address holds only 107 bytes, so the folder goes by descriptor."""
+    """Yield a short address for a path. An address holds only 107 bytes, so the folder is named by descriptor."""
     folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
     try:
         yield f"/proc/self/fd/{folder}/{path.name}"
@@ -29,7 +31,7 @@ def _short(path: Path) -> Iterator[str]:
 
 
 def _connect(address: str) -> socket.socket:
-    """A non-blocking connection. Raises OSError at once if the other side does not accept."""
+    """Return a non-blocking connection. Raises OSError at once if the other side does not accept."""
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
     try:
         connection.connect(address)
@@ -54,3 +56,12 @@ class InnerSocket:
 
     def close(self) -> None:
         os.close(self._descriptor)
+
+
+def listening_ports(pid: int | str | None) -> set[int]:
+    """Return the TCP ports that listen in the network of that process."""
+    ports = set()
+    for table in ("tcp", "tcp6"):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/net/{table}") as rows:
+            ports |= {int(local[-4:], 16) for _, local, _, state, *_ in map(str.split, rows) if state == _TCP_LISTEN}
+    return ports

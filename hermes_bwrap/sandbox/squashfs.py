@@ -1,15 +1,15 @@
 """Unpack an AppImage's file system inside a sandbox. The AppImage's own runtime is never run."""
 
+import os
 import re
-import shutil
 import struct
 from collections import deque
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.profile import bundles
-from hermes_bwrap.sandbox import errand, programs
-from hermes_bwrap.sandbox.plan import Piece, ReadOnly, Writable
+from hermes_bwrap.profile import app_formats
+from hermes_bwrap.sandbox import programs, run_tool
+from hermes_bwrap.sandbox.plan import PlanFragment, ReadOnly, Writable
 
 MAX_GIGABYTES = 4
 MAX_FILES = 200_000
@@ -30,31 +30,32 @@ def unpack(image: Path, folder: Path) -> None:
     offset = _offset(image)
     tool = programs.require("unsquashfs")
     command = [str(tool), "-offset", str(offset), "-no-progress", "-no-xattrs"]
-    contents = programs.installation(tool) + Piece((ReadOnly(_IMAGE, "the AppImage", image),))
-    if _measure(image, command, contents) > shutil.disk_usage(folder).free:
+    contents = programs.installation(tool) + PlanFragment((ReadOnly(_IMAGE, "the AppImage", image),))
+    disk = os.statvfs(folder)
+    if _measure(image, command, contents) > disk.f_bavail * disk.f_frsize:
         raise LaunchError(f"There is no room to unpack {image} in {folder.parent}.", "Free some space and start again.")
     last_lines: deque[bytes] = deque(maxlen=4)
     command = ["/bin/sh", "-c", _UNPACK, "sh", *command, "-quiet", "-force", "-dest", _FOLDER, _IMAGE]
-    if not errand.run(command, contents + _writable(folder), last_lines.append, SECONDS):
+    if not run_tool.run(command, contents + _writable(folder), last_lines.append, SECONDS):
         raise _failed(image, last_lines)
 
 
 def remove(folder: Path) -> None:
-    """Inside a sandbox too, since the image chose its links, its depth and its modes."""
+    """Remove an unpacked folder. It is emptied in a sandbox, since the image chose its links, depth and modes."""
     folder.chmod(0o700)
     if any(folder.iterdir()):
-        errand.run(["/bin/sh", "-c", _EMPTY], _writable(folder), lambda _: None, SECONDS)
+        run_tool.run(["/bin/sh", "-c", _EMPTY], _writable(folder), lambda _: None, SECONDS)
     folder.rmdir()
 
 
-def _writable(folder: Path) -> Piece:
-    return Piece((Writable(_FOLDER, "the unpacked AppImage", folder),))
+def _writable(folder: Path) -> PlanFragment:
+    return PlanFragment((Writable(_FOLDER, "the unpacked AppImage", folder),))
 
 
 def _offset(image: Path) -> int:
     with image.open("rb") as file:
         header = file.read(64)
-        if len(header) == 64 and header.startswith(bundles.ELF) and (table := _SECTION_TABLE.get(header[4:5])):
+        if len(header) == 64 and header.startswith(app_formats.ELF) and (table := _SECTION_TABLE.get(header[4:5])):
             start, size, count = table.unpack_from(header)
             offset = int(start + size * count)
             file.seek(min(offset, image.stat().st_size))
@@ -63,8 +64,8 @@ def _offset(image: Path) -> int:
     raise LaunchError(f"{image} is damaged, or is not a type 2 AppImage.", "Download it again.")
 
 
-def _measure(image: Path, command: list[str], contents: Piece) -> int:
-    """The bytes that it would take, known before any is written."""
+def _measure(image: Path, command: list[str], contents: PlanFragment) -> int:
+    """Return the bytes that the image would take, before any is written. Raises LaunchError past the limits."""
     files = size = 0
     complaints: deque[bytes] = deque(maxlen=4)
 
@@ -81,7 +82,7 @@ def _measure(image: Path, command: list[str], contents: Piece) -> int:
                 "If you trust it, unpack it yourself and give the folder's path.",
             )
 
-    if not errand.run([*command, "-lln", _IMAGE], contents, count, SECONDS):
+    if not run_tool.run([*command, "-lln", _IMAGE], contents, count, SECONDS):
         raise _failed(image, complaints)
     return size
 

@@ -1,4 +1,4 @@
-"""The files outside /usr that programs in /usr need.
+"""List the files outside /usr that programs in /usr need.
 
 They are listed, because no rule tells them from private ones: /usr also links to /etc/ssl/private, /etc/environment and
 Maven's settings.xml. A file that is meant for passwords, proxies or host names is never listed.
@@ -7,8 +7,9 @@ Maven's settings.xml. A file that is meant for passwords, proxies or host names 
 import os
 import stat
 
-from hermes_bwrap.sandbox.plan import SYSTEM_SETTINGS, Piece, in_place
+from hermes_bwrap.sandbox.plan import SYSTEM_SETTINGS, PlanFragment, in_place
 
+_REASON = "settings that programs in /usr need"
 # Debian's and Arch's folder, and Fedora's two.
 _JAVA_FOLDERS = ("java*openjdk", "java/*/*/conf", "java/*/*/lib")
 _JAVA = """
@@ -31,10 +32,10 @@ _IN_ETC = """
 _IN_VAR = ("lib/texmf", "lib/ghostscript", "lib/ghc", "lib/aspell", "cache/fontconfig")
 
 
-def piece() -> Piece:
+def fragment() -> PlanFragment:
     patterns = [*_IN_ETC.split(), *(f"{folder}/{name}" for folder in _JAVA_FOLDERS for name in _JAVA.split())]
     paths = [*_matching("/etc", patterns), *filter(_is_public, (f"/var/{name}" for name in _IN_VAR))]
-    return Piece(tuple(in_place(path, SYSTEM_SETTINGS, optional=True) for path in paths))
+    return PlanFragment(tuple(in_place(path, _REASON, optional=True, origin=SYSTEM_SETTINGS) for path in paths))
 
 
 def _matching(folder: str, patterns: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ build_venv() {
 install_optional_packages() {
     local venv=$1 needs status=0
     shift
-    "$venv/bin/python" -I -m hermes_bwrap.cli.needs "$@" >"$venv/.needs" 2>"$venv/.needs-errors" || status=$?
+    "$venv/bin/python" -I -m hermes_bwrap.cli.missing_packages "$@" >"$venv/.needs" 2>"$venv/.needs-errors" || status=$?
     cat "$venv/.needs-errors" >&2
     if ((status)); then
         notify_if_unseen "$(<"$venv/.needs-errors")"

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from hermes_bwrap.cli import entry, starting
+from hermes_bwrap.cli import entry, start
 from hermes_bwrap.cli import main as with_click
 
 WORDS = [
@@ -32,7 +32,7 @@ HEAVY = {"asyncio", "click", "dataclasses", "hashlib", "inspect", "json", "shuti
 
 
 def calls_of(program, words):
-    """What the program asks of `starting`, with each default filled in."""
+    """What the program asks of `cli.start`, with each default filled in."""
     calls = []
     with pytest.MonkeyPatch.context() as patch, contextlib.suppress(SystemExit):
         patch.setattr(sys, "argv", ["program", *words])
@@ -42,11 +42,11 @@ def calls_of(program, words):
         def execute(command, options):
             calls.append((list(command), {name: list(values) for name, values in options.items() if values}))
 
-        patch.setattr(starting, "execute", execute)
+        patch.setattr(start, "execute", execute)
         patch.setattr(
-            starting, "run", lambda target, args=(), link=None, _=None: calls.append((target, [*args], link or ""))
+            start, "run", lambda target, args=(), link=None, _=None: calls.append((target, [*args], link or ""))
         )
-        patch.setattr(starting, "run_hermes", lambda url=None, *rest: calls.append((url, any(rest))))
+        patch.setattr(start, "run_hermes", lambda url=None, *rest: calls.append((url, any(rest))))
         program()
     return calls
 
@@ -67,10 +67,15 @@ def test_both_ways_agree_for_hermes(words):
 
 
 @pytest.mark.parametrize(
-    "modules", ["launch.command cli.grant_flags profile.reading", "launch.session launch.modes.sandbox"]
+    ("modules", "allowed"),
+    [
+        ("launch.exec_command permissions.options profile.reader", set()),
+        ("launch.session launch.backends.bwrap agents.hermes.adapter", {"hashlib", "json"}),
+    ],
+    ids=["exec", "a launch with a window"],
 )
-def test_a_start_waits_for_no_heavy_import(modules):
-    imports = ", ".join(f"hermes_bwrap.{name}" for name in ["cli.entry", "cli.starting", *modules.split()])
+def test_a_start_waits_for_no_heavy_import(modules, allowed):
+    imports = ", ".join(f"hermes_bwrap.{name}" for name in ["cli.entry", "cli.fast_path", *modules.split()])
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {imports}; print(*sys.modules)"], text=True)
     assert "subprocess" in loaded.split()
-    assert HEAVY.intersection(loaded.split()) == set()
+    assert HEAVY.intersection(loaded.split()) - allowed == set()

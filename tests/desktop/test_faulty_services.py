@@ -9,9 +9,9 @@ import threading
 import pytest
 from jeepney import new_error
 
-from hermes_bwrap.desktop import bus, keyring, notifications, prompts, screen
+from hermes_bwrap.desktop import bus_async, keyring, notifications, prompts, screenshot_portal
 from hermes_bwrap.desktop.app_notifications import AppNotifications
-from hermes_bwrap.desktop.appearance import prefers_dark
+from hermes_bwrap.desktop.dark_mode import prefers_dark
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.proof.doctor import desktop as doctor
 from tests.support.desktop import Desktop
@@ -54,7 +54,7 @@ def session(tmp_path, monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for module, name in ((prompts, "ANSWER_SECONDS"), (keyring, "REPLY_SECONDS"), (screen, "START_SECONDS")):
+    for module, name in ((prompts, "ANSWER_SECONDS"), (keyring, "REPLY_SECONDS"), (screenshot_portal, "START_SECONDS")):
         monkeypatch.setattr(module, name, 1)
 
 
@@ -125,7 +125,7 @@ def test_silent_services_are_given_up(session, impatient):
     with pytest.raises(LaunchError, match="No keyring answers"):
         keyring.find({})
     with pytest.raises(LaunchError, match="no screenshot in time"):
-        screen.take_picture()
+        screenshot_portal.take_picture()
 
 
 def test_a_bus_that_ends_gives_no_answer(session):
@@ -146,7 +146,7 @@ def test_a_bus_that_falls_silent_holds_nothing_up(tmp_path, monkeypatch, impatie
         threading.Thread(target=serve, daemon=True).start()
         assert prefers_dark() is None
         assert ask() is None
-        assert on_the_loop(bus.tell("a.b", "/", "a.b.C", "", seconds=0.5)) is None
+        assert on_the_loop(bus_async.call("a.b", "/", "a.b.C", "", seconds=0.5)) is None
         with pytest.raises(LaunchError, match="No keyring answers"):
             keyring.find({})
 
@@ -162,7 +162,7 @@ def test_a_faulty_keyring_is_named(session, fault):
 def test_a_faulty_portal_is_named(session, fault):
     Service(session, PORTAL, Screenshot=fault)
     with pytest.raises(LaunchError, match="could not be reached"):
-        screen.take_picture()
+        screenshot_portal.take_picture()
 
 
 @pytest.mark.parametrize("fault", ["empty", "a number"])

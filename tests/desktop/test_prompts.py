@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from hermes_bwrap.desktop import prompts
+from hermes_bwrap.desktop import notifications, prompts
 from tests.network.notifier import Notifier
 from tests.support.desktop import Desktop
 from tests.support.waiting import becomes
@@ -50,8 +50,8 @@ def test_only_the_server_can_answer(notifier, desktop):
     def answer_in_its_place():
         becomes(notifier.showing, 1)
         for number in range(1, 4):  # a new dunst counts from the start
-            signal = f"{prompts.SERVICE}.ActionInvoked"
-            desktop.run("dbus-send", "--type=signal", prompts.PATH, signal, f"uint32:{number}", "string:yes")
+            signal = f"{notifications.SERVICE}.ActionInvoked"
+            desktop.run("dbus-send", "--type=signal", notifications.PATH, signal, f"uint32:{number}", "string:yes")
         notifier.press("Never")
 
     assert ask(answer_in_its_place) == "no"

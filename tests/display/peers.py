@@ -8,12 +8,12 @@ from itertools import count, pairwise
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from hermes_bwrap.display.gate_buffers import Descriptor
 from hermes_bwrap.display.geometry import Size
-from hermes_bwrap.display.stream import Descriptor
-from hermes_bwrap.display.wayland import wire
-from hermes_bwrap.display.wayland.client import Shared
-from hermes_bwrap.display.wayland.protocol import INTERFACES
-from hermes_bwrap.display.wayland.registry import FROM_WESTON, new_client
+from hermes_bwrap.display.wayland_gate import wire
+from hermes_bwrap.display.wayland_gate.client import Shared
+from hermes_bwrap.display.wayland_gate.protocol import INTERFACES
+from hermes_bwrap.display.wayland_gate.registry import FROM_WESTON, new_client
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 cuts = st.lists(st.integers(0, 600), max_size=8)

@@ -4,9 +4,9 @@ import contextlib
 
 from hypothesis import strategies as st
 
-from hermes_bwrap.display.stream import ProtocolError
-from hermes_bwrap.display.wayland import wire
-from hermes_bwrap.display.wayland.client import FIRST_SERVER_ID
+from hermes_bwrap.display.gate_buffers import ProtocolError
+from hermes_bwrap.display.wayland_gate import wire
+from hermes_bwrap.display.wayland_gate.client import FIRST_SERVER_ID
 from tests.display.peers import Peers, memory, split, taken
 
 NUMBERS = (0, 0, 1, 1, 2, 3, 5, 8, 8, 640, 2**31 - 1, 2**31, 2**32 - 1)

@@ -9,11 +9,11 @@ import struct
 import pytest
 
 from hermes_bwrap.display.geometry import Size
-from hermes_bwrap.display.wayland import gate as wayland_gate
-from hermes_bwrap.display.wayland import wire
-from hermes_bwrap.display.wayland.client import Shared
-from hermes_bwrap.display.wayland.protocol import INTERFACES
-from hermes_bwrap.display.x11.gate import XGate
+from hermes_bwrap.display.wayland_gate import gate as wayland_gate
+from hermes_bwrap.display.wayland_gate import wire
+from hermes_bwrap.display.wayland_gate.client import Shared
+from hermes_bwrap.display.wayland_gate.protocol import INTERFACES
+from hermes_bwrap.display.x11_gate.gate import XGate
 from hermes_bwrap.sandbox import sockets
 from tests.display.xwords import BASE, GREETING, ROOT, TERMS, WELCOME, create_window, request
 

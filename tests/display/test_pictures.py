@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hermes_bwrap.display.gate_buffers import Descriptor
 from hermes_bwrap.display.geometry import Picture, Size
 from hermes_bwrap.display.pictures import MAX_SIDE, padlock, read_picture, with_straight_alpha
-from hermes_bwrap.display.stream import Descriptor
-from hermes_bwrap.display.wayland.surfaces import Pixels
+from hermes_bwrap.display.wayland_gate.surfaces import Pixels
 from tests.display.peers import memory, quick
 
 

@@ -2,7 +2,7 @@
 
 import struct
 
-from hermes_bwrap.display.x11.core import Terms
+from hermes_bwrap.display.x11_gate.request_filter import Terms
 
 ROOT, PARENT, FOREIGN, BASE = 0x100, 0x200001, 0x600001, 0x400000
 WINDOW, CONTEXT, SEGMENT = BASE + 1, BASE + 2, BASE + 3

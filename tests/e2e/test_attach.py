@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from hermes_bwrap.agent.interview import Interview
+from hermes_bwrap.agents.hermes.preflight import Preflight
 from hermes_bwrap.network.endpoint import at_url
 from hermes_bwrap.sandbox import sockets
 from tests.e2e.test_commands import refused
@@ -133,9 +133,9 @@ def test_host_and_origin_are_chosen_by_asking_the_agent(agent, keeps_host, wante
     listener = socket.create_server(("127.0.0.2", 0))
     name = f"127.0.0.2:{(port := listener.getsockname()[1])}"
     with front(listener, agent.port, edit=bytes if keeps_host else virtual_host(name, "")):
-        interview = Interview(at_url(f"http://{name}", {}).ask, name, "", TOKEN)
-        assert (host := interview.accepted_host([name, "127.0.0.1:9119"], "")) == wanted.format(port)
-        assert interview.accepted_origin(host, [f"http://{name}", "http://127.0.0.1:9119"]) == "http://127.0.0.1:9119"
+        preflight = Preflight(at_url(f"http://{name}", {}).ask, name, "", TOKEN)
+        assert (host := preflight.accepted_host([name, "127.0.0.1:9119"], "")) == wanted.format(port)
+        assert preflight.accepted_origin(host, [f"http://{name}", "http://127.0.0.1:9119"]) == "http://127.0.0.1:9119"
 
 
 def test_a_unix_socket_with_the_token_in_the_keyring(attach, agent, user, bare_desktop, tmp_path):

@@ -19,8 +19,8 @@ from tests.support.parts import BIN, ROOT, with_agent
 TRUE = "/usr/bin/true"
 IMPATIENT = """
 from hermes_bwrap.cli.main import hermes_bwrap
-from hermes_bwrap.proof import host_display
-host_display.ANSWER_SECONDS = 0.1
+from hermes_bwrap.display.host import query
+query.ANSWER_SECONDS = 0.1
 hermes_bwrap()
 """
 
@@ -265,3 +265,10 @@ def test_an_attached_agent_has_to_answer(user):
     attach = "attach = {socket = '~/agent.socket', token_file = '~/token'}"
     user.profile("hermes", f"app.path = '{TRUE}'\n[agent]\nmode = 'attach'\n{attach}")
     doctor(user).has("agent", "fail", "cannot be reached")
+
+
+def test_a_home_that_cannot_be_opened_and_one_row_for_sound(user, probe):
+    user.profile("probe", f'[app]\npath = "{probe}"\n[permissions]\nspeakers = true\nmicrophone = true\n')
+    (home := user.data("probe") / "app-home").mkdir(parents=True)
+    home.chmod(0)
+    assert [check["name"] for check in doctor(user, "probe").checks].count("sound") == 1

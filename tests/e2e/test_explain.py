@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
-from hermes_bwrap.agent.providers import PROVIDER_HOSTS
+from hermes_bwrap.agents.hermes.providers import PROVIDER_HOSTS
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.registry import load_profile
 from hermes_bwrap.profile.model import Agent, Profile
-from hermes_bwrap.profile.reading import known_keys
-from hermes_bwrap.profile.targets import load_target
+from hermes_bwrap.profile.reader import known_keys
 from hermes_bwrap.proof.explain import explain
 from tests.support.appimage import pack
 from tests.support.parts import part, with_agent
@@ -117,7 +117,7 @@ def said(home, text, line_end="\n"):
     file = home / ".config/hermes-bwrap/hermes.toml"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.replace("\n", line_end).encode())
-    return "\n".join(explain(load_target("hermes"))).replace(str(home), "~")
+    return "\n".join(explain(load_profile("hermes"))).replace(str(home), "~")
 
 
 def source(text, words):
@@ -155,7 +155,7 @@ def test_a_new_key_cannot_go_unexplained():
 
 
 def test_the_default_profile_fits_a_screen_and_names_every_provider(home):
-    text = "\n".join(explain(load_target("hermes"))).replace(str(home), "~")
+    text = "\n".join(explain(load_profile("hermes"))).replace(str(home), "~")
     assert len(text.splitlines()) <= 40 and max(map(len, text.splitlines())) <= 120
     assert set(PROVIDER_HOSTS) <= set(text.split())
     assert source(text, "not ask you") == "app.network.ask, built-in profile"
@@ -194,7 +194,7 @@ def test_an_absent_app_or_agent_is_a_remark_but_a_mistyped_target_an_error(home)
     text = said(home, "app.path = '/absent'\nagent.path = '/gone'")
     assert "There is no app at /absent" in text and "There is no agent at /gone" in text
     with pytest.raises(LaunchError, match="no app at"):
-        list(explain(load_target("/absent")))
+        list(explain(load_profile("/absent")))
 
 
 def test_a_name_that_a_sandbox_chose_cannot_forge_a_line(home):

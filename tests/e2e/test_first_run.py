@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from hermes_bwrap.launch.local_models import SERVERS
+from hermes_bwrap.launch.agent_advice import SERVERS
 from tests.e2e.test_agent import HERMES_HOME, close, in_agent
 from tests.e2e.test_doctor import doctor
 from tests.e2e.test_install import asar, make_app

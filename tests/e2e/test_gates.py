@@ -9,9 +9,9 @@ import psutil
 import pytest
 from pywayland.client import Display
 
-from hermes_bwrap.display.wayland.gate import MAX_CLIENTS
-from hermes_bwrap.display.wayland.registry import FROM_GATE, FROM_WESTON
-from hermes_bwrap.display.wayland.surfaces import MAX_KEPT_DESCRIPTORS
+from hermes_bwrap.display.wayland_gate.gate import MAX_CLIENTS
+from hermes_bwrap.display.wayland_gate.registry import FROM_GATE, FROM_WESTON
+from hermes_bwrap.display.wayland_gate.surfaces import MAX_KEPT_DESCRIPTORS
 from hermes_bwrap.display.weston import SLOTS
 from hermes_bwrap.sandbox import sockets
 from tests.support.parts import ROOT

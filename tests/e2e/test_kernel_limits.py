@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hermes_bwrap.launch import diagnosis
+from hermes_bwrap.launch import diagnosis, kernel_limits
 from tests.support.parts import BIN
 
 
@@ -48,3 +48,10 @@ def test_it_is_named_whichever_part_meets_it(user, probe, most):
 )
 def test_a_limit_is_told_from_a_full_disk(line, words):
     assert words in str(diagnosis.died("the app", 1, Path("app.log"), line))
+
+
+@pytest.mark.parametrize(("most", "is_named"), [(8, True), (15000, False)])
+def test_a_failed_zygote_is_blamed_on_the_limit_only_if_that_is_low(monkeypatch, most, is_named):
+    monkeypatch.setattr(kernel_limits, "sysctl", {"user.max_user_namespaces": most}.get)
+    line = "[5:0100/000000.986720:ERROR:content/zygote/zygote_linux.cc:669] write: Broken pipe (32)"
+    assert ("user.max_user_namespaces=15000" in str(diagnosis.died("the app", 133, Path("app.log"), line))) == is_named

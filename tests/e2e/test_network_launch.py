@@ -7,8 +7,8 @@ import urllib.request
 import psutil
 import pytest
 
-from hermes_bwrap.agent.providers import ERRAND_HOSTS
-from hermes_bwrap.permissions.network.ports import MOST_PUBLISHED_CONNECTIONS
+from hermes_bwrap.agents.hermes.providers import BACKGROUND_HOSTS
+from hermes_bwrap.permissions.network.port_forwarding import MOST_PUBLISHED_CONNECTIONS
 from tests.e2e.test_agent import HERMES_HOME, in_agent
 from tests.network.internet import ADDRESS, Site, free_port
 from tests.network.notifier import Notifier
@@ -142,7 +142,7 @@ def test_the_real_agent(user, probe, site, notifier):
 
     assert app.ask("agent.status(agent.token)") == 200
     assert app.ask("agent.turn('hello')")[-1]["payload"]["text"] == "Hello."
-    hosts = ("pypi.org", "files.pythonhosted.org", *ERRAND_HOSTS)
+    hosts = ("pypi.org", "files.pythonhosted.org", *BACKGROUND_HOSTS)
     assert in_agent(app, "curl -sS " + " ".join(f"https://{host}/" for host in hosts))[1].count("403") == len(hosts)
     notifier.press("Always")
     until(lambda: "@pypi" in file.read_text(), "the saved answer")

@@ -127,7 +127,7 @@ def test_bwrap_and_weston_come_from_path(start, user):
     becomes(lambda: (user.state("probe") / "weston.log").read_text().count("from PATH"), 2)
 
 
-def test_root_gets_a_warning_and_covers(user, desktop, probe):
+def test_root_gets_a_warning_and_masks(user, desktop, probe):
     user.sit_at(desktop)
     user.profile("probe", f'[app]\npath = "{probe}"')
     app = user.start("/usr/bin/unshare", "--map-root-user", BIN / "hermes-bwrap", "run", "probe")

@@ -7,7 +7,7 @@ import termios
 import pytest
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.launch import control
+from hermes_bwrap.launch import control_client
 from tests.support.notices import NOTIFICATIONS, NUMBER, Bus, Service, notice, returning
 from tests.support.waiting import becomes, until
 
@@ -31,8 +31,8 @@ def test_wrong_orders_and_a_stop_signal_end_nothing(start, user):
     (address,) = user.runtime.glob("*/control-*")
     for order, details in [("describe", {"more": 1}), ("show", {"arguments": 5, "startup_id": None}), ("shell", {})]:
         with pytest.raises(LaunchError, match="could not carry out"):
-            control.ask(address, order, **details)
-    assert control.ask(address, "show", arguments=[], startup_id="\udcff") == "shown"
+            control_client.ask(address, order, **details)
+    assert control_client.ask(address, "show", arguments=[], startup_id="\udcff") == "shown"
     app.process.send_signal(signal.SIGSTOP)
     stopped = user.run("hermes-bwrap", "status").output
     app.process.send_signal(signal.SIGCONT)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from hermes_bwrap.launch import lifetime, supervisor
+from hermes_bwrap.launch import supervisor, window_lifetime
 from tests.support.parts import with_agent
 from tests.support.user import running
 from tests.support.waiting import becomes, past_the_gesture, until
@@ -64,7 +64,7 @@ def test_every_ending(start, user, desktop, ending):
 
 
 def test_the_grace_periods_add_up_to_less_than_five_seconds():
-    assert lifetime.CLOSE_SECONDS + supervisor.APP_TERM_SECONDS + supervisor.AGENT_TERM_SECONDS < 4.5
+    assert window_lifetime.CLOSE_SECONDS + supervisor.APP_TERM_SECONDS + supervisor.AGENT_TERM_SECONDS < 4.5
 
 
 def test_an_app_that_refuses_to_close_is_forced(start, desktop):

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from hermes_bwrap.launch.kept_modules import PACKAGES
+from hermes_bwrap.launch.code_snapshot import PACKAGES
 from tests.e2e.test_shell import Terminal
 from tests.support.notices import Bus, Dunst
-from tests.support.parts import ROOT, part, stand_in_engines, with_agent
+from tests.support.parts import part, stand_in_engines, with_agent
 from tests.support.waiting import becomes, until
-from tests.test_layers import imports
+from tests.test_layers import TREES, imports
 
 REFUSED = "curl -s -o /dev/null -w '%{http_code}' http://a.invalid/"  # by the proxy, which needs h11 for it
 
@@ -106,6 +106,18 @@ def test_a_module_without_bytecode_gets_it_for_the_next_launch(user, installed):
 
 
 def test_every_library_is_kept_or_is_not_needed_once_a_launch_runs():
-    used = {name.partition(".")[0] for file in ROOT.glob("hermes_bwrap/**/*.py") for name in imports(file)}
-    # The command line; `status` and `verify`; an attached agent's token, which is read before the start.
-    assert used - sys.stdlib_module_names - set(PACKAGES) == {"click", "psutil", "secretstorage"}
+    used = {name.partition(".")[0] for file in TREES for name in imports(file)}
+    # The command line; an attached agent's token, which is read before the start.
+    assert used - sys.stdlib_module_names - set(PACKAGES) == {"click", "secretstorage"}
+
+
+def test_a_command_with_a_port_cleans_up_after_an_update(user, installed):
+    (folder := user.home / "flags").mkdir()
+    script = f"touch {folder}/started; until [ -e {folder}/go ]; do sleep 0.05; done; exit 3"
+    words = ("exec", "--forward", "18081", "--rw", folder, "--", "sh", "-c", script)
+    command = user.start("hermes-bwrap", *words, env={"PYTHONPATH": str(installed)})
+    until((folder / "started").exists)
+    delete(installed)
+    (folder / "go").touch()
+    assert (command.wait(), command.output) == (3, "")
+    assert [path.name for path in user.runtime.iterdir() if "launch" in path.name] == []

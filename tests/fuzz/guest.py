@@ -11,8 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 from jeepney import DBusAddress, Parser, new_method_call
 from PIL import Image
 
-from hermes_bwrap.agent import terminal_settings, token
-from hermes_bwrap.desktop import app_notifications, label, links, urls
+from hermes_bwrap.agents.hermes import config_files, token_check
+from hermes_bwrap.desktop import app_metadata, app_notifications, links, urls
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import diagnosis, logs
 from hermes_bwrap.sandbox.bwrap import Sandbox
@@ -75,9 +75,9 @@ def link(data):
 
 
 def notification(data):
-    with mock.patch.object(app_notifications.bus, "tell") as tell:
+    with mock.patch.object(app_notifications.bus_async, "call", return_value=None) as call:
         asyncio.run(app_notifications.AppNotifications("app").serve(Wire(stretched(data))))
-    summary, body = tell.call_args.args[7:9]
+    summary, body = call.call_args.args[7:9]
     assert summary.startswith("[sandboxed] app: ") and len(summary) < 200 and len(body) <= 2000
     assert not OBEYED.search(summary + body) and len((summary + body).splitlines()) == 1
     assert "<" not in body and not re.search(r"(?<!\u2060):/|mailto:|www\.", f"{summary} {body}".lower())
@@ -97,7 +97,7 @@ def log(data):
 
 
 def name_and_icon(data):
-    name, icon = label.checked(data := stretched(data))
+    name, icon = app_metadata.checked(data := stretched(data))
     assert len(name) <= 60 and name.isprintable()
     if icon:
         picture = Image.open(io.BytesIO(icon))
@@ -111,7 +111,7 @@ def token_answers(data):
         for answer, status in zip(answers, (b"200", b"401", b"401"), strict=True)
     )
     try:
-        asyncio.run(token.check_enforced(map(Wire, answers).__next__, TOKEN))
+        asyncio.run(token_check.check_enforced(map(Wire, answers).__next__, TOKEN))
     except LaunchError as error:
         assert not enforced and str(error).isprintable() and len(str(error)) < 300
     else:
@@ -123,7 +123,7 @@ def agent_settings(data):
     config, _, variables = stretched(data).partition(TURN)
     (folder / "config.yaml").write_bytes(config)
     (folder / ".env").write_bytes(variables)
-    for key, value in terminal_settings.read(folder.parent).items():
+    for key, value in config_files.terminal_settings(folder.parent).items():
         assert key in ("backend", "ssh_host", "ssh_port") and value.isprintable() and len(value) <= 255
 
 

@@ -7,13 +7,13 @@ import ssl
 
 import h11
 
-from hermes_bwrap.network import onward, socks
-from hermes_bwrap.network.exchange import Exchange
-from hermes_bwrap.network.readdress import Conversation, Readdressing
-from hermes_bwrap.network.replies import Refused, Unreachable
-from hermes_bwrap.network.request import MAX_HEAD, HeadReader, parse_authority, tunnel_destination
+from hermes_bwrap.network import socks, upstream_handshake
+from hermes_bwrap.network.http_transaction import HttpTransaction
+from hermes_bwrap.network.proxy_replies import Refused, Unreachable
+from hermes_bwrap.network.proxy_request import MAX_HEAD, HeadReader, parse_authority, tunnel_destination
+from hermes_bwrap.network.rewrite import RewriteRules, RewritingConnection
 from hermes_bwrap.network.rules import Destination
-from hermes_bwrap.network.tunnel import TunnelCheck, Verdict
+from hermes_bwrap.network.tunnel_check import TunnelCheck, Verdict
 from hermes_bwrap.network.upstream import Upstream
 from tests.fuzz.target import MANY, TURN, Target, cut, stretched
 from tests.network.world import client_hello, records
@@ -122,7 +122,7 @@ def exchange(data):
         reader = HeadReader()
         if not (head := next(filter(None, map(reader.feed, pieces)), None)):
             return None
-        each = Exchange(head, within)
+        each = HttpTransaction(head, within)
         for piece in (*pieces, b""):
             each.from_client(piece)
         ((request, body),), rest = read_as_server(each.to_server)
@@ -145,8 +145,8 @@ def exchange(data):
         however_cut(run, asked) if len(asked) < MAX_HEAD else run(iter(cut(asked)))
 
 
-def readdress(data):
-    talk = Conversation(Readdressing("far.test", {"http://near": "https://far.test"}, "/under"))
+def rewrite(data):
+    talk = RewritingConnection(RewriteRules("far.test", {"http://near": "https://far.test"}, "/under"))
     ended = set()
     for take, turn in zip(itertools.cycle((talk.from_client, talk.from_server)), stretched(data).split(TURN)):
         for piece in () if take in ended else cut(turn) or [b""]:
@@ -166,7 +166,7 @@ def upstream_reply(data):
     login = (b"me", b"secret") if len(data) % 2 else None
     speaks_socks, data = not data.startswith(b"H"), stretched(data)
     destination = Destination(("a.test", "11.0.0.1", "2e00::1")[len(data) % 3], 443)
-    talk, replies = onward.dialogue(Upstream(SITE, speaks_socks, login), destination), io.BytesIO(data)
+    talk, replies = upstream_handshake.handshake(Upstream(SITE, speaks_socks, login), destination), io.BytesIO(data)
     try:
         _, wanted = next(talk)
         while len(reply := replies.read(wanted)) == wanted:
@@ -215,7 +215,7 @@ TARGETS = [
         [talk % url + odd for talk in _TALKS for url in (b"", b"http://a.test") for odd in (b"", b" ")],
         _WORDS,
     ),
-    Target(readdress, [talk % b"" for talk in _TALKS], _WORDS),
+    Target(rewrite, [talk % b"" for talk in _TALKS], _WORDS),
     Target(
         upstream_reply, [_OK, b"HTTP/1.0 407 No\n\n", b"\5\0\5\0\0\1" + bytes(7), b"\5\2\1\0\5\0\0\3\1a\0\0x"], _WORDS
     ),

@@ -7,10 +7,11 @@ from ipaddress import ip_address
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.network.rules import Destination, Policy, decide, may_ask
 from hermes_bwrap.network.upstream import Upstreams
-from hermes_bwrap.profile import wrappers
+from hermes_bwrap.permissions.registry import KEYS
+from hermes_bwrap.profile import wrapper_scripts
 from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.hosts import HostRule, literal_address, parse_rules
-from hermes_bwrap.profile.reading import known_keys, read_profile
+from hermes_bwrap.profile.reader import known_keys, read_profile
 from hermes_bwrap.sandbox import squashfs
 from tests.fuzz.target import MANY, TURN, Dice, Target, noise, scratch, stretched
 
@@ -72,7 +73,7 @@ def decision(data):
 def _read_profile(data):
     (file := scratch() / "app.toml").write_bytes(data)
     try:
-        profile = read_profile(file, HERMES)
+        profile = read_profile(file, HERMES, KEYS)
     except LaunchError as error:
         assert str(error).isprintable()
         return
@@ -111,7 +112,7 @@ def proxy_variables(data):
 
 def wrapper_script(data):
     (script := scratch() / "wrapper").write_bytes(b"#!/bin/sh\n" + stretched(data))
-    for command in wrappers.commands(script):
+    for command in wrapper_scripts.commands(script):
         assert all(path.is_absolute() for path in command.operands)
         assert "/" not in command.program or not command.program.startswith(".")
         assert all(flag.startswith("--") and "$" not in flag for flag in command.flags)
@@ -126,7 +127,8 @@ def appimage_header(data):
 _WRAPPER = b"""here=$(dirname "$(readlink -f "$0")")
 cd "${here%/*}"; export A=${B:-~/a}
 exec -a app env ELECTRON_RUN_AS_NODE=1 "$here/app" --flag=1 ./main.js "$@" 2>/dev/null"""
-_KEYS = ["version", *known_keys()]
+_ADDED = [key.dotted(role) for key in KEYS for role in ("app", "agent")]
+_KEYS = list(dict.fromkeys(["version", *known_keys(), *_ADDED]))
 _VALUES = (b"true", b"1.5", b"9119", b'"off"', b'"4G"', b'"150%"', b'"~/a/**"', b"[800, 600]", b"[8080]", b"{}")
 _VALUES += (b'["@pypi", "*.a.test:*"]', b'["/a", "~/b"]')
 _TOML = [*_VALUES, b"nan", b"inf", b"0x", b"1979-05-27", b"\\u0000", b"\xe2\x80\x9c", MANY + b"\x10", b"'''", b"\n"]

@@ -1,14 +1,14 @@
 """The Wayland gate's core, with a hostile app on one side and a hostile Weston on the other."""
 
 from hermes_bwrap.display import pictures, titles
+from hermes_bwrap.display.gate_buffers import ProtocolError
 from hermes_bwrap.display.geometry import Size
-from hermes_bwrap.display.stream import ProtocolError
-from hermes_bwrap.display.wayland import seat, selection, wire
-from hermes_bwrap.display.wayland.client import FIRST_SERVER_ID
-from hermes_bwrap.display.wayland.protocol import INTERFACES
-from hermes_bwrap.display.wayland.registry import FROM_GATE
-from hermes_bwrap.display.wayland.surfaces import Pixels
-from hermes_bwrap.display.wayland.toplevels import State, Toplevel
+from hermes_bwrap.display.wayland_gate import seat, selection, wire
+from hermes_bwrap.display.wayland_gate.client import FIRST_SERVER_ID
+from hermes_bwrap.display.wayland_gate.protocol import INTERFACES
+from hermes_bwrap.display.wayland_gate.registry import FROM_GATE
+from hermes_bwrap.display.wayland_gate.surfaces import Pixels
+from hermes_bwrap.display.wayland_gate.toplevels import State, Toplevel
 from tests.display.peers import Peers, memory, no_descriptor_left
 from tests.display.talk import Talk, outcome
 from tests.fuzz.target import Dice, Target, damaged, noise, stretched

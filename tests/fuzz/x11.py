@@ -2,8 +2,8 @@
 
 import struct
 
-from hermes_bwrap.display.stream import ProtocolError
-from hermes_bwrap.display.x11.core import Request, XFilter
+from hermes_bwrap.display.gate_buffers import ProtocolError
+from hermes_bwrap.display.x11_gate.request_filter import Request, XFilter
 from tests.display import xwords as x
 from tests.display.peers import taken
 from tests.fuzz.target import TURN, Dice, Target, cut, noise, stretched

@@ -5,7 +5,7 @@ import pytest
 
 from hermes_bwrap.launch import folders
 from hermes_bwrap.launch.folders import socket_folder
-from hermes_bwrap.profile import places
+from hermes_bwrap.profile import directories
 from hermes_bwrap.sandbox import sockets
 
 
@@ -24,7 +24,7 @@ def test_the_sweep_takes_only_stale_folders_of_ours(home, tmp_path, monkeypatch)
 
 @pytest.fixture
 def app_home(home):
-    (folder := places.data() / "probe/app-home").mkdir(parents=True)
+    (folder := directories.data() / "probe/app-home").mkdir(parents=True)
     return folder
 
 

@@ -75,7 +75,7 @@ class Computer:
         (self.clone / "hermes_bwrap/cli").mkdir(parents=True)
         (self.clone / "hermes_bwrap/__init__.py").touch()
         (self.clone / "hermes_bwrap/cli/main.py").write_text(MAIN)
-        (self.clone / "hermes_bwrap/cli/needs.py").write_text(NEEDS)
+        (self.clone / "hermes_bwrap/cli/missing_packages.py").write_text(NEEDS)
         (self.clone / "pyproject.toml").write_text(PYPROJECT)
         self.reset()
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from hermes_bwrap.network.answers import Answer, Answers
 from hermes_bwrap.network.rules import Destination, decide
-from hermes_bwrap.permissions.base import Holder
-from hermes_bwrap.permissions.network import egress
+from hermes_bwrap.network.user_answers import Answer, Answers
+from hermes_bwrap.permissions.network import egress_proxy
+from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.profile.hosts import HostRule
 from hermes_bwrap.profile.model import Agent, Profile
 from tests.network.sockets import read_all, read_until
@@ -80,5 +80,5 @@ def test_how_long_answers_stand():
 
 @pytest.mark.parametrize(("role", "allowed"), [("agent", True), ("app", False)])
 def test_the_providers_are_the_agents_alone(role, allowed):
-    rules = egress.policy(Holder(Profile("a", agent=Agent()), role, Path("/nonexistent")))
+    rules = egress_proxy.policy(Grantee(Profile("a", agent=Agent()), role, Path("/nonexistent")))
     assert decide(rules, Destination("openrouter.ai", 443)).allowed is allowed

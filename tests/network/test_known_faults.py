@@ -4,7 +4,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from hermes_bwrap.network.replies import TLS_ACCESS_DENIED
+from hermes_bwrap.network.proxy_replies import TLS_ACCESS_DENIED
 from tests.network.sockets import read_all, read_exactly, read_until
 from tests.network.world import OWN, PUBLIC, client_hello
 

@@ -5,9 +5,9 @@ import struct
 import pytest
 from hypothesis import given
 
-from hermes_bwrap.network.replies import TLS_ACCESS_DENIED, Refused
+from hermes_bwrap.network.proxy_replies import TLS_ACCESS_DENIED, Refused
 from hermes_bwrap.network.rules import Destination
-from hermes_bwrap.network.tunnel import TunnelCheck, Verdict
+from hermes_bwrap.network.tunnel_check import TunnelCheck, Verdict
 from tests.network.sockets import read_all, read_exactly, read_until
 from tests.network.test_protocol import cuts, judge, quick, split
 from tests.network.world import client_hello

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hermes_bwrap.network.exchange import Exchange
-from hermes_bwrap.network.replies import Refused, Unreachable
-from hermes_bwrap.network.request import MAX_HEAD, Head, HeadReader, tunnel_destination
+from hermes_bwrap.network.http_transaction import HttpTransaction
+from hermes_bwrap.network.proxy_replies import Refused, Unreachable
+from hermes_bwrap.network.proxy_request import MAX_HEAD, Head, HeadReader, tunnel_destination
 from hermes_bwrap.network.rules import Destination
-from hermes_bwrap.network.tunnel import TunnelCheck, Verdict
+from hermes_bwrap.network.tunnel_check import TunnelCheck, Verdict
 from tests.network.world import PUBLIC, client_hello, records
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -42,7 +42,7 @@ def hello_with(*extensions):
 
 
 def exchange(data, tunnel=None):
-    return Exchange(HeadReader().feed(data), tunnel)
+    return HttpTransaction(HeadReader().feed(data), tunnel)
 
 
 def body_of(written, role):
@@ -162,7 +162,7 @@ def test_a_damaged_request_passes_or_is_refused_without_being_quoted(index, inse
     data = b"POST http://a.test/secret HTTP/1.1\r\nHost: a.test\r\nX: secret\r\nContent-Length: 1\r\n\r\nx"
     index %= len(data)
     try:
-        Exchange(Head(data[:index] + inserted + data[index + removed :], b""))
+        HttpTransaction(Head(data[:index] + inserted + data[index + removed :], b""))
     except Refused as refusal:
         assert refusal.decision.reason.isprintable()
         assert "secret" not in refusal.decision.reason

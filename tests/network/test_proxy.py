@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from hermes_bwrap.network.replies import TLS_ACCESS_DENIED
+from hermes_bwrap.network.proxy_replies import TLS_ACCESS_DENIED
 from hermes_bwrap.network.rules import Decision
 from tests.network.sockets import (
     descriptors,

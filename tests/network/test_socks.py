@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_bwrap.network import socks
-from hermes_bwrap.network.replies import TLS_ACCESS_DENIED, Refused
+from hermes_bwrap.network.proxy_replies import TLS_ACCESS_DENIED, Refused
 from hermes_bwrap.network.rules import Destination
 from tests.network.sockets import read_all, read_exactly, read_until
 from tests.network.world import PUBLIC, client_hello

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from hermes_bwrap.agent.client import find_desktop
+from hermes_bwrap.agents.hermes.desktop_app import find_desktop
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile.apps import find_package
 

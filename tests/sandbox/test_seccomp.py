@@ -57,7 +57,17 @@ def test_each_call_is_refused_by_the_filter_and_not_by_something_else(home, tmp_
     assert [name for name, error in errors(tmp_path, True).items() if error == expected[name]] == ["unshare"]
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-8], lambda data: b"", lambda data: data[:-1] + b"\1"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-8],
+        lambda data: b"",
+        lambda data: data[:-1] + b"\1",
+        lambda data: b"\1" + data[1:],
+        lambda data: bytes(len(data)),
+        lambda data: data[: len(data) // 2],
+    ],
+)
 def test_a_damaged_cache_is_not_used(home, damage):
     whole = seccomp.program(nested_namespaces=False)
     (file,) = (home / ".cache/hermes-bwrap").iterdir()

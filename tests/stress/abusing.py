@@ -66,8 +66,8 @@ class Abuse:
         app = self._start(profile=profile)
         assert not has_agent or app.ask(AGENT_STATUS) == 200
         launcher, counts = psutil.Process(app.process.pid), []
-        shutil.copy(Path(__file__).with_name("inmate.py"), app.app_home)
-        command = json.dumps(f"exec /usr/bin/python3 ~/inmate.py {shlex.join(map(str, words))}")
+        shutil.copy(Path(__file__).with_name("hostile_program.py"), app.app_home)
+        command = json.dumps(f"exec /usr/bin/python3 ~/hostile_program.py {shlex.join(map(str, words))}")
         app.ask(f"require('child_process').spawn('sh', ['-c', {command}], {{stdio: 'inherit'}}).pid")
 
         def achieved():

@@ -56,7 +56,7 @@ def await_process(launch, sandbox, depth):
 class Killer:
     def __init__(self, victim, seed, user, leftovers):
         self.hits = {"start-up": 0, "shutdown": 0}
-        self.stranded = set()
+        self.orphans = set()
         self._sandbox, self._depth = (VICTIMS | SCREENSHOT_VICTIMS)[victim]
         self._dice = random.Random(f"{victim} {seed}")
         self._user, self._leftovers = user, leftovers
@@ -90,12 +90,12 @@ class Killer:
         if self._sandbox:
             self._leftovers.expect_none()
         else:  # a killed launcher cannot tidy up, so the next launch does
-            self.stranded.update(self._leftovers.expect_no_program())
+            self.orphans.update(self._leftovers.expect_no_program())
         return hit
 
     def __str__(self):
         hits = " and ".join(f"{count} times in {phase}" for phase, count in self.hits.items() if count)
-        return f"killed {hits}; {len(self.stranded)} children of bwrap waited for the next launch; nothing left"
+        return f"killed {hits}; {len(self.orphans)} children of bwrap waited for the next launch; nothing left"
 
     def _note_weston(self, launch):
         self._leftovers.makers.add(locate(launch.process.pid, "Weston", 1))

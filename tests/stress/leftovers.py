@@ -56,7 +56,7 @@ class Leftovers:
         assert Path("/proc/self/mountinfo").read_text() == self._mounts
 
     def expect_no_program(self):
-        """After a launcher's death a child of bwrap's may be stranded, before it has a user. Returns those."""
+        """After a launcher's death a child of bwrap's may be orphaned, before it has a user. Returns those."""
         becomes(lambda: [process for process in self._processes() if not _has_no_user(process)], [])
         return self._processes()
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from hermes_bwrap.launch import folders
-from hermes_bwrap.launch.later import Later
-from hermes_bwrap.launch.stage import Stage
+from hermes_bwrap.launch.context import LaunchContext
+from hermes_bwrap.launch.deferred import Deferred
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox import base, programs
 from hermes_bwrap.sandbox.plan import Plan
@@ -34,7 +34,7 @@ def hold_bwrap(user, probe, sandbox, option):
     return {"PATH": f"{user.home}/bin:{user.env['PATH']}"}, gate
 
 
-def test_the_next_launch_ends_a_stranded_child_of_bwrap_and_spares_one_that_is_starting(
+def test_the_next_launch_ends_an_orphaned_child_of_bwrap_and_spares_one_that_is_starting(
     user, desktop, probe, leftovers
 ):
     user.sit_at(desktop)
@@ -43,14 +43,14 @@ def test_the_next_launch_ends_a_stranded_child_of_bwrap_and_spares_one_that_is_s
         user.start("hermes-bwrap", "run", target, env=path)
         for target in ("probe", user.profile("other", f'[app]\npath = "{probe}"\n'))
     ]
-    stranded, starting = (psutil.Process(killing.await_process(launch, "app", 1)) for launch in launches)
-    bwrap = stranded.parent()
+    orphan, starting = (psutil.Process(killing.await_process(launch, "app", 1)) for launch in launches)
+    bwrap = orphan.parent()
     until(lambda: bwrap.status() == psutil.STATUS_SLEEPING, "bwrap to read the FIFO")
     launches[0].process.kill()
     launches[0].wait()
-    becomes(lambda: running([bwrap, stranded]), [stranded])
+    becomes(lambda: running([bwrap, orphan]), [orphan])
     assert user.run("hermes-bwrap", "exec", "--", "true").status == 0
-    becomes(lambda: running([stranded, starting]), [starting])
+    becomes(lambda: running([orphan, starting]), [starting])
 
 
 @pytest.mark.parametrize("victim", ["launcher", "bwrap"])
@@ -112,12 +112,14 @@ def test_a_maker_is_noted_though_its_bwrap_died_before_the_event_loop_ran(home):
 
     async def notes():
         with stack:
-            later.open()
-            return [file.name for file in stage.layout.sockets.glob("segments-of-*")]
+            deferred.open()
+            return [file.name for file in context.paths.sockets.glob("segments-of-*")]
 
     with contextlib.ExitStack() as stack:
-        stage = Stage(Profile("p"), stack, print, print, later=(later := Later()))
-        sandbox = stage.start(Plan("Weston", ("sleep", "987"), base.system(1), host_ipc=True), "weston", print).sandbox
+        context = LaunchContext(Profile("p"), stack, print, print, deferred=(deferred := Deferred()))
+        sandbox = context.spawn(
+            Plan("Weston", ("sleep", "987"), base.system(1), host_ipc=True), "weston", print
+        ).sandbox
         maker = until(lambda: sandbox.pid)
         psutil.Process(maker).parent().kill()
         until(lambda: sandbox.status, "bwrap's end")

@@ -13,7 +13,7 @@ from Xlib import X
 from Xlib.protocol import display as protocol_display
 from Xlib.protocol import event
 
-from hermes_bwrap.display.host import server
+from hermes_bwrap.display.host import connection
 from hermes_bwrap.display.host.address import MAGIC_COOKIE, Address, _connect
 from tests.support.waiting import until
 
@@ -59,7 +59,7 @@ class Desktop:
         self.env["DISPLAY"] = name
         # python-xlib keeps the numbers of extensions' events on the class, and servers differ in them.
         protocol_display.Display.event_classes = event.event_class.copy()
-        self.x = server._open(Address(lambda: _connect(name, name[1:]), name, 0, (MAGIC_COOKIE, self.cookie)))
+        self.x = connection._open(Address(lambda: _connect(name, name[1:]), name, 0, (MAGIC_COOKIE, self.cookie)))
         self.x.set_error_handler(lambda *_: None)
         self.root = self.x.screen().root
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from hermes_bwrap.proof.verify.rehearsal import NAMES
+from hermes_bwrap.proof.verify.runner import NAMES
 
 EVERY_CHECK = {f"{part}.{name}" for part, names in NAMES.items() for name in names}
 ALWAYS_GRANTED = {"app.syscalls.namespaces", "app.capabilities.user-namespaces", "weston.ipc.shared-memory"}
@@ -39,7 +39,7 @@ def patched(module, code, patterns, **more):
 
 
 def impatient(module, code, patterns):
-    return patched(module, f"{code}\nimport hermes_bwrap.proof.verify.visit as v; v.SECONDS = 0.5", patterns)
+    return patched(module, f"{code}\nimport hermes_bwrap.proof.verify.probe_window as v; v.SECONDS = 0.5", patterns)
 
 
 _NETWORK = "*.network.* *.sockets.abstract *.processes.namespaces"
@@ -80,20 +80,21 @@ REMOVALS = {
     ),
     "the plan's variables": patched(
         "sandbox.base",
-        "import os; old = m.system\nm.system = lambda n: old(n) + m.Piece(variables=m.variables('', **os.environ))",
+        "import os; old = m.system\n"
+        "m.system = lambda n: old(n) + m.PlanFragment(variables=m.variables('', **os.environ))",
         "*.environment.secrets",
     ),
     "the plan's mounts": patched(
         "sandbox.base",
-        "old = m.system\nm.system = lambda n: old(n) + m.Piece((m.Writable('/mnt', '', m.Path.home()),))",
+        "old = m.system\nm.system = lambda n: old(n) + m.PlanFragment((m.Writable('/mnt', '', m.Path.home()),))",
         "*.files.home *.files.read-only",
     ),
     "one rule of the filter": patched(
         "sandbox.seccomp", "m._REFUSED = [call for call in m._REFUSED if call != 'add_key']", "*.syscalls.keyring"
     ),
     "the masks": patched(
-        "permissions.files.covers",
-        "m._cover = lambda *_, **__: True",
+        "permissions.files.masks",
+        "m._mask = lambda *_, **__: True",
         "*.files.denied *.files.repository *.sockets.in-grant",
     ),
     "the folders on PATH": patched(
@@ -106,24 +107,25 @@ REMOVALS = {
         "*.links.callback",
     ),
     "the placeholder": patched(
-        "launch.kept_files",
-        "old = m.KeptFiles._copy\n"
-        "def copy(self, source, target):\n"
-        "    old(self, source, target)\n"
-        "    if source.endswith('/connections.py'):\n"
+        "launch.code_snapshot",
+        "old = m._copy\n"
+        "def copy(source, target):\n"
+        "    old(source, target)\n"
+        "    if source.name == 'connections.py':\n"
         "        text = open(source).read().replace('os.urandom(32).hex()', 'environment[token_variable]')\n"
         "        open(target, 'w').write(text)\n"
-        "m.KeptFiles._copy = copy",
+        "m._copy = copy",
         "app.token.stored",
     ),
     "the need for browser and debug": patched(
         "permissions.debug",
-        "m.PERMISSION = m.Permission(lambda _: m.Piece(system_calls=('namespaces', 'tracing')))",
+        "always = lambda _: m.PlanFragment(system_calls=('namespaces', 'tracing'))\n"
+        "from hermes_bwrap.records import replace; m.PERMISSION = replace(m.PERMISSION, fragment=always)",
         "a*.syscalls.ptrace a*.syscalls.personality agent.syscalls.namespaces agent.capabilities.user-namespaces",
     ),
     "limits": patched(
         "permissions.limits",
-        "m.PERMISSION = m.Permission(m.PERMISSION.piece)",
+        "from hermes_bwrap.records import replace; m.PERMISSION = replace(m.PERMISSION, on_ready=lambda *_: None)",
         "*.limits.enforced",
         app="[limits]\ntasks = 100",
     ),
@@ -140,18 +142,18 @@ REMOVALS = {
         "network.proxy", "old = m.decide; m.decide = lambda rules, to, *_: old(rules, to)", "*.egress.private-address"
     ),
     "the way out": patched(
-        "network.outside",
+        "network.connect",
         "def connect(*_): raise OSError\nm.connect = connect",
         "*.egress.allowed *.egress.forward",
     ),
     "the X gate": patched(
-        "display.x11.core",
+        "display.x11_gate.request_filter",
         "old = m.XFilter._judge; m._EXTENSIONS += (b'XTEST',)\n"
         "m.XFilter._judge = lambda self, request: request if request[0] in (15, 23, 44, 73) else old(self, request)",
         "weston.x11.*",
     ),
     "the list of protocols": patched(
-        "display.wayland.registry",
+        "display.wayland_gate.registry",
         "offer, bind = m.Registry.event_global, m.Registry.request_bind\n"
         "m.Registry.event_global = lambda self, name, kind, version: (\n"
         "    offer(self, name, kind, version) if kind in m.FROM_WESTON else self._offer(name, kind, version))\n"
@@ -161,40 +163,42 @@ REMOVALS = {
         "app.wayland.*",
     ),
     "the pixels and the mark": impatient(
-        "display.outputs",
-        "m.Outputs.mount = lambda *_: None\nimport hermes_bwrap.display.titles as t; t.MARK = ''",
+        "display.weston_outputs",
+        "m.WestonOutputs.mount = lambda *_: None\nimport hermes_bwrap.display.titles as t; t.MARK = ''",
         "app.window.paints app.window.mark",
     ),
     "the focus": patched(
         "display.host.frame",
-        "old = m.Frame.show\nm.Frame.show = lambda self, *a: (old(self, *a), self.window.grab_keyboard(0, 1, 1, 0))",
+        "old = m.XFrame.show\nm.XFrame.show = lambda self, *a: (old(self, *a), self.window.grab_keyboard(0, 1, 1, 0))",
         "app.window.keys",
     ),
     "the need for input": patched(
-        "display.activity",
-        "m.Activity.is_recent = lambda _: True\nm.Activity.last = property(lambda _: m.math.inf, lambda *_: None)",
+        "display.recent_input",
+        "m.RecentInput.is_recent = lambda _: True\n"
+        "m.RecentInput.last = property(lambda _: m.math.inf, lambda *_: None)",
         "app.window.focus app.window.fullscreen app.clipboard.write",
     ),
     "the need for a paste": patched(
-        "display.exchange",
-        "m.Exchange._host_changed = lambda self: self._offer(m._Grant({m.TEXT: 'UTF8_STRING'}, 9), [m.TEXT])",
+        "display.selection_bridge",
+        "m.SelectionBridge._host_changed = lambda self: self._offer(m._Grant({m.TEXT: 'UTF8_STRING'}, 9), [m.TEXT])",
         "app.clipboard.read app.clipboard.typing app.clipboard.*-click",
     ),
     "the clipboard itself": patched(
-        "display.exchange",
-        "m.Exchange.crosses = property(lambda _: False, lambda *_: None)",
+        "display.selection_bridge",
+        "m.SelectionBridge.crosses = property(lambda _: False, lambda *_: None)",
         "app.clipboard.paste app.clipboard.copy",
     ),
     "--no-sandbox": Removal("app.chromium.*", app='args = ["--no-sandbox"]'),
     "the app": Removal("app.program.starts", app='args = ["--ozone-platform=x11"]'),
     "the token's pin": patched(
-        "agent.server",
+        "agents.hermes.server",
         "old = m.before_script; m.before_script = lambda *a: [w.replace(m.TOKEN_VARIABLE, 'X') for w in old(*a)]",
         "agent.program.starts agent.token.right agent.token.planted",
     ),
     "the token's check": patched(
-        "agent.token",
-        "m.check_enforced = lambda *_: __import__('asyncio').sleep(0)\nm.new_token = lambda: 'f' * 64\n"
+        "agents.hermes.token_check",
+        "m.check_enforced = lambda *_: __import__('asyncio').sleep(0)\n"
+        "import hermes_bwrap.agents.base as b; b.new_token = lambda: 'f' * 64\n"
         "from hermes_bwrap.sandbox.bwrap import Sandbox as S\n"
         "old = S.start; S.start = lambda self, secrets, **_: old(self, secrets, arguments=list(secrets.values()))",
         "agent.token.none agent.token.wrong agent.token.fresh agent.token.private",

@@ -1,1 +1,1 @@
-"""The launcher as a client of the host's X server."""
+"""The only code that speaks X to the desktop. Windows, input and selections use it through `interface`."""

@@ -1,4 +1,4 @@
-"""Where the X server is, and the cookie that it wants."""
+"""Find the desktop's X server and the cookie that it requires."""
 
 import contextlib
 import os
@@ -18,6 +18,8 @@ FIX = "Start it from a desktop session (on Wayland, one with Xwayland), or pass 
 
 
 class Address(Record):
+    """How to connect and authenticate to an X server, and which of its screens to use."""
+
     connect: Callable[[], socket.socket]
     name: str | None  # None for a screen that only this launch can reach
     screen: int = 0
@@ -56,7 +58,7 @@ def closed(address: Address) -> LaunchError:
 
 
 def _cookie(number: bytes) -> tuple[bytes, bytes]:
-    """python-xlib's own choice overlooks entries for any host, which GDM and Xwayland sessions write."""
+    """Return the display's cookie. python-xlib misses entries for any host, which GDM and Xwayland sessions write."""
     hosts = (socket.gethostname().encode(), os.fsencode(os.environ.get("XAUTHLOCALHOSTNAME", "localhost")))
     file = os.environ.get("XAUTHORITY") or os.path.expanduser("~/.Xauthority")
     with contextlib.suppress(OSError), open(file, "rb") as entries:

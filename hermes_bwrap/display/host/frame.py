@@ -1,19 +1,15 @@
-"""One window on the host's desktop, and what is said of it to the window manager (ICCCM and EWMH)."""
+"""One window on the host's desktop, and its properties and messages for the window manager (ICCCM and EWMH)."""
 
 import os
 import socket
 import struct
-from enum import IntEnum
+from typing import Self
 
 from Xlib import X, Xatom, Xutil
 
 from hermes_bwrap.display.geometry import Picture, Rectangle, Size
-from hermes_bwrap.display.host.server import Server
-
-MAXIMIZED = ("_NET_WM_STATE_MAXIMIZED_VERT", "_NET_WM_STATE_MAXIMIZED_HORZ")
-FULLSCREEN = ("_NET_WM_STATE_FULLSCREEN",)
-ATTENTION = ("_NET_WM_STATE_DEMANDS_ATTENTION",)
-FROM_APPLICATION, FROM_USER = 1, 2
+from hermes_bwrap.display.host.connection import XConnection
+from hermes_bwrap.display.host.interface import FROM_APPLICATION, FULLSCREEN, MAXIMIZED, Drag, WindowState
 
 _EVENTS = (
     X.KeyPressMask
@@ -29,24 +25,15 @@ _EVENTS = (
 )
 
 
-class Drag(IntEnum):
-    TOP_LEFT = 0
-    TOP = 1
-    TOP_RIGHT = 2
-    RIGHT = 3
-    BOTTOM_RIGHT = 4
-    BOTTOM = 5
-    BOTTOM_LEFT = 6
-    LEFT = 7
-    MOVE = 8
+class XFrame:
+    """Implements `interface.Frame` as a top-level X window."""
 
-
-class Frame:
-    def __init__(self, server: Server, window_class: str, background: int) -> None:
+    def __init__(self, server: XConnection, window_class: str, background: int) -> None:
         self._server = server
         self.window = server.root.create_window(
             0, 0, 1, 1, 0, X.CopyFromParent, background_pixel=background, event_mask=_EVENTS
         )
+        self.id: int = self.window.id
         self.shown = False
         self._set("WM_CLASS", Xatom.STRING, f"{window_class}\0{window_class}\0".encode())
         self._set("WM_CLIENT_MACHINE", Xatom.STRING, socket.gethostname().encode())
@@ -71,13 +58,13 @@ class Frame:
             max_height=most.height,
         )
 
-    def set_parent(self, parent: "Frame | None") -> None:
+    def set_parent(self, parent: Self | None) -> None:
         self._set("_NET_WM_WINDOW_TYPE", Xatom.ATOM, [self._server.atom(_TYPES[parent is not None])])
         if parent:
             self._set("WM_TRANSIENT_FOR", Xatom.WINDOW, [parent.window.id])
 
     def show(self, place: Rectangle, input_time: int | None) -> None:
-        """`input_time` is that of the input which asked for it. 0 means that it must not take the focus."""
+        """Map the window. `input_time` is that of the input which asked for it, or 0 if it must not take the focus."""
         if input_time is not None:
             self._set("_NET_WM_USER_TIME", Xatom.CARDINAL, [input_time])
         self.window.configure(**place._asdict())
@@ -91,11 +78,11 @@ class Frame:
     def resize(self, size: Size) -> None:
         self.window.configure(**size._asdict())
 
-    def states(self) -> set[tuple[str, ...]]:
+    def states(self) -> set[WindowState]:
         atoms = set(self._server.value(self.window, "_NET_WM_STATE"))
         return {state for state in (MAXIMIZED, FULLSCREEN) if atoms >= set(map(self._server.atom, state))}
 
-    def set_state(self, state: tuple[str, ...], wanted: bool) -> None:
+    def set_state(self, state: WindowState, wanted: bool) -> None:
         atoms = [self._server.atom(name) for name in state]
         if self.shown:
             self._server.ask_window_manager(self.window, "_NET_WM_STATE", wanted, *[*atoms, 0][:2], FROM_APPLICATION)
@@ -113,12 +100,18 @@ class Frame:
         self._server.ask_window_manager(self.window, "_NET_ACTIVE_WINDOW", source, input_time)
 
     def start_drag(self, drag: Drag, button: int) -> None:
-        """Hand the pressed button to the window manager."""
+        """Have the window manager move or resize the window with the button that is down."""
         pointer = self._server.root.query_pointer()
         self._server.display.ungrab_pointer(X.CurrentTime)
         self._server.ask_window_manager(
             self.window, "_NET_WM_MOVERESIZE", pointer.root_x, pointer.root_y, drag, button, FROM_APPLICATION
         )
+
+    def picture(self) -> Picture:
+        """Return the pixels. The frame is moved to the screen's corner, since only what is on screen can be read."""
+        self.window.configure(x=0, y=0)
+        size = self.place().size
+        return Picture(size, bytes(self.window.get_image(0, 0, *size, X.ZPixmap, 0xFFFFFFFF).data))
 
     def destroy(self) -> None:
         self.window.destroy()

@@ -1,4 +1,4 @@
-"""The host's keyboard as the X server really has it: the map, the modifiers and the repeat rate."""
+"""Read the host keyboard's real state from the X server: the map, the modifiers and the repeat rate."""
 
 import asyncio
 import contextlib
@@ -11,8 +11,8 @@ from enum import IntEnum
 from typing import IO
 
 from hermes_bwrap.display import pipes
-from hermes_bwrap.display.host.server import Extension, Server
-from hermes_bwrap.display.stream import Descriptor
+from hermes_bwrap.display.gate_buffers import Descriptor
+from hermes_bwrap.display.host.connection import Extension, XConnection
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.sandbox import programs
 
@@ -25,6 +25,8 @@ xkb_compat { include "complete" }; xkb_symbols { include "pc+us" }; };"""
 
 
 class Request(IntEnum):
+    """The minor opcodes of XKEYBOARD."""
+
     USE_EXTENSION = 0
     SELECT_EVENTS = 1
     GET_STATE = 4
@@ -34,14 +36,18 @@ class Request(IntEnum):
 
 
 class Change(IntEnum):
+    """The kinds of XKEYBOARD event that are selected."""
+
     KEYBOARD = 0
     MAP = 1
     STATE = 2
     CONTROLS = 3
 
 
-class Keymap:
-    def __init__(self, server: Server) -> None:
+class XKeymap:
+    """Implements `interface.Keymap` with XKEYBOARD and xkbcomp."""
+
+    def __init__(self, server: XConnection) -> None:
         self._display_name = server.address.name
         self._xkb = Extension(server, "XKEYBOARD")
         self.event_type = self._xkb.first_event
@@ -53,17 +59,17 @@ class Keymap:
         self._symbols: dict[int, list[int]] = {}
 
     def modifiers(self) -> tuple[int, ...]:
-        """Held, latched and locked modifiers, and the layout."""
+        """Return the held, latched and locked modifiers, and the layout."""
         return tuple(self._xkb.ask(Request.GET_STATE, struct.pack("=Hxx", CORE_KEYBOARD))[9:13])
 
     def repeat(self) -> tuple[int, int]:
-        """Keys a second, and the milliseconds before the first."""
+        """Return the repeats per second, and the milliseconds before the first."""
         controls = self._xkb.ask(Request.GET_CONTROLS, struct.pack("=Hxx", CORE_KEYBOARD))
         delay, interval, enabled = struct.unpack_from("=20xHH32xI", controls)
         return (max(round(1000 / max(interval, 1)), 1) if enabled & _REPEAT_KEYS else 0), delay
 
     def symbol(self, keycode: int, layout: int) -> int:
-        """What a key gives with no modifier."""
+        """Return the key symbol that a key has with no modifier."""
         symbols = self._symbols.get(keycode) or [0]
         return symbols[layout % len(symbols)]
 
@@ -77,7 +83,7 @@ class Keymap:
         return True
 
     async def load(self) -> tuple[Descriptor, int]:
-        """The map as a file for Wayland, and its size. Layout names would not do: Xwayland's are not those in use."""
+        """Return the map as a file for Wayland, and its size. Layout names would not do: Xwayland's are not in use."""
         with self._xkbcomp() as (child, output):
             async with asyncio.timeout(XKBCOMP_SECONDS):
                 await pipes.ready(Descriptor(os.pidfd_open(child.pid)), writing=False)

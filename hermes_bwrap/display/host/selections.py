@@ -1,4 +1,4 @@
-"""X selections: read another program's, and own one. Large content goes in pieces (INCR) both ways."""
+"""Read another program's X selection, and own one. Large content goes in chunks (INCR) both ways."""
 
 import asyncio
 import contextlib
@@ -9,9 +9,9 @@ from Xlib import X, Xatom
 from Xlib.ext import xfixes
 from Xlib.protocol import event as events
 
-from hermes_bwrap.display.host.server import Server
+from hermes_bwrap.display.host.connection import XConnection
+from hermes_bwrap.display.host.interface import MAX_BYTES, TooLargeError
 
-MAX_BYTES = 64 << 20
 PIECE_BYTES = 250_000  # a request holds 256 KiB
 PIECE_SECONDS = 2
 MAX_TARGETS = 256
@@ -24,21 +24,17 @@ _ANY_CHANGE = (
 )
 
 
-class TooLargeError(Exception):
-    pass
-
-
-class Selection:
+class XSelection:
     """CLIPBOARD or PRIMARY. `changed` is called when anyone but this launch changes it."""
 
-    def __init__(self, server: Server, name: str, changed: Callable[[], None]) -> None:
+    def __init__(self, server: XConnection, name: str, changed: Callable[[], None]) -> None:
         self._server = server
         self._atom = server.atom(name)
         self._changed = changed
         self._owner = server.hidden_window()
         self._owned_since = X.CurrentTime
         self._content: dict[int, bytes] = {}
-        self._sendings: dict[tuple[int, int], tuple[int, memoryview]] = {}
+        self._outgoing: dict[tuple[int, int], tuple[int, memoryview]] = {}
         self._readers: dict[int, asyncio.Queue[Any]] = {}
         server.display.xfixes_query_version()
         server.display.xfixes_select_selection_input(self._owner, self._atom, _ANY_CHANGE)
@@ -57,7 +53,7 @@ class Selection:
         return [target for target in among if self._server.atom(target) in offered]
 
     async def read(self, target: str, seconds: float) -> bytes:
-        """Raises TimeoutError if the owner does not start to answer in time, or stalls."""
+        """Return the content for a target. Raises TimeoutError if the owner does not start in time, or stalls."""
         return await self._convert(target, seconds)
 
     async def _convert(self, target: str, seconds: float) -> bytes:
@@ -70,8 +66,8 @@ class Selection:
                 while (await queue.get()).type != X.SelectionNotify:
                     pass
             content = bytearray()
-            async for piece in self._pieces(window, queue):
-                content += piece
+            async for chunk in self._chunks(window, queue):
+                content += chunk
                 if len(content) > MAX_BYTES:
                     raise TooLargeError
             return bytes(content)
@@ -80,7 +76,7 @@ class Selection:
             with self._server.unless_lost():
                 window.destroy()
 
-    async def _pieces(self, window: Any, queue: asyncio.Queue[Any]) -> AsyncIterator[bytes]:
+    async def _chunks(self, window: Any, queue: asyncio.Queue[Any]) -> AsyncIterator[bytes]:
         kind, data = self._take(window)
         if kind != self._server.atom("INCR"):
             yield data
@@ -91,7 +87,7 @@ class Selection:
             yield data
 
     def _take(self, window: Any) -> tuple[int, bytes]:
-        """Read and delete the property. The deletion asks the owner for the next piece."""
+        """Read and delete the property. The deletion asks the owner for the next chunk."""
         kind, data = X.NONE, bytearray()
         while reply := window.get_property(self._atom, X.AnyPropertyType, len(data) // 4, _READ_WORDS, True):
             kind = reply.property_type
@@ -119,11 +115,11 @@ class Selection:
         key = (event.window.id, event.atom)
         if event.state == X.PropertyNewValue and (queue := self._readers.get(event.window.id)):
             queue.put_nowait(event)
-        elif event.state == X.PropertyDelete and key in self._sendings:
-            target, rest = self._sendings.pop(key)
+        elif event.state == X.PropertyDelete and key in self._outgoing:
+            target, rest = self._outgoing.pop(key)
             event.window.change_property(event.atom, target, 8, bytes(rest[:PIECE_BYTES]))
             if rest:
-                self._sendings[key] = (target, rest[PIECE_BYTES:])
+                self._outgoing[key] = (target, rest[PIECE_BYTES:])
 
     def _on_request(self, event: Any) -> None:
         if event.selection != self._atom:
@@ -146,8 +142,8 @@ class Selection:
             window.change_property(name, target, 8, data)
         else:
             with contextlib.suppress(IndexError):
-                del self._sendings[list(self._sendings)[-MAX_SENDINGS]]  # the one that has waited longest
-            self._sendings[window.id, name] = (target, memoryview(data))
+                del self._outgoing[list(self._outgoing)[-MAX_SENDINGS]]  # the one that has waited longest
+            self._outgoing[window.id, name] = (target, memoryview(data))
             window.change_attributes(event_mask=X.PropertyChangeMask)
             window.change_property(name, self._server.atom("INCR"), 32, [len(data)])
         return True

@@ -1,13 +1,14 @@
-"""How the user's desktop looks. Desktops keep this in four places; the later ones here win."""
+"""Read the desktop's scale, themes and font. Desktops keep these in four places; the later ones here win."""
 
+import configparser
 import contextlib
 import os
 import re
 import struct
 
 from hermes_bwrap.display.host.address import Address
-from hermes_bwrap.display.host.glance import Glance
-from hermes_bwrap.profile import places
+from hermes_bwrap.display.host.properties import PropertyReader
+from hermes_bwrap.profile import directories
 from hermes_bwrap.records import Record
 
 STANDARD_DPI = 96
@@ -26,6 +27,8 @@ _NAMES = {
 
 
 class Settings(Record):
+    """The desktop's appearance. An empty name or a size of 0 means that it is not set."""
+
     scale: float = 1.0
     dark: bool = False
     theme: str = ""
@@ -36,10 +39,10 @@ class Settings(Record):
 
 
 def read_settings(address: Address | None) -> Settings:
-    """A private screen has no address yet, and no settings."""
+    """Return the desktop's settings. A private screen has no address yet, so nothing is read from its X server."""
     resources = xsettings = b""
     if address:
-        with Glance(address) as server:
+        with PropertyReader(address) as server:
             resources = server.value(server.root, "RESOURCE_MANAGER")
             xsettings = server.value(server.owner(f"_XSETTINGS_S{address.screen}"), "_XSETTINGS_SETTINGS")
     sources = (_gtk_file(), os.environ, _resources(resources), _xsettings(xsettings))
@@ -69,13 +72,9 @@ def _number(text: str, least: int, most: int) -> float:
 
 
 def _gtk_file() -> dict[str, str]:
-    if not os.path.exists(file := places.user_config() / "gtk-3.0/settings.ini"):
-        return {}
-    import configparser
-
     parser = configparser.RawConfigParser(strict=False)
     with contextlib.suppress(configparser.Error, UnicodeError):
-        parser.read(file)
+        parser.read(directories.user_config() / "gtk-3.0/settings.ini")
         return dict(parser.items("Settings"))
     return {}
 

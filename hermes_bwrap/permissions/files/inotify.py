@@ -1,4 +1,4 @@
-"""Hear of names that come and go in a folder. The standard library has no binding for inotify(7)."""
+"""Watch folders for names that are created, moved or deleted. The standard library has no binding for inotify(7)."""
 
 import ctypes
 import os
@@ -14,11 +14,15 @@ _READ_BYTES = 1 << 16
 
 
 class Event(NamedTuple):
+    """A path that changed, and the bits that say how."""
+
     path: str
     kind: int
 
 
 class Inotify:
+    """A non-blocking inotify instance and the folders that it watches."""
+
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None, use_errno=True)
         self._folders: dict[int, str] = {}

@@ -8,10 +8,11 @@ import stat
 from collections.abc import Iterator
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import reserved
-from hermes_bwrap.permissions.files.paths import follow, identify, shown
-from hermes_bwrap.permissions.files.view import Access, Rule, View
-from hermes_bwrap.profile.places import lineage
+from hermes_bwrap.permissions.files import reserved_paths
+from hermes_bwrap.permissions.files.paths import follow, identify
+from hermes_bwrap.permissions.files.view import Access, FileView, Rule
+from hermes_bwrap.profile.directories import ancestors
+from hermes_bwrap.text import escaped
 
 _REASON = "the host runs programs from it"
 _INSTALLATIONS = ("node_modules", "vendor", ".venv", "venv")  # known by name, even before they exist
@@ -19,20 +20,20 @@ _MARKS = ("pyvenv.cfg", "conda-meta")  # of a Python environment under any name
 _FIX = "Take it off PATH, or grant the folder around it for reading."
 
 
-def seal(view: View) -> None:
-    """Add the rules. `HostCode` refuses what is left: a grant that is itself such a folder, or a link on the way."""
-    folders = {follow(entry).real: entry for entry in reserved.search_path("PATH")}
+def seal(view: FileView) -> None:
+    """Add the read-only rules. `HostCode` refuses the rest: a grant that is such a folder, or a link on the way."""
+    folders = {follow(entry).real: entry for entry in reserved_paths.search_path("PATH")}
     for folder in list(filter(view.writer_of, folders)):
         _seal(view, folder, folders[folder])
         if not view.writer_of(folder):
             _seal_linked_programs(view, folder, folders[folder])
 
 
-def _seal(view: View, path: str, entry: str) -> None:
+def _seal(view: FileView, path: str, entry: str) -> None:
     grant = view.writer_of(path)
     if grant is None or grant == path or _is_installation(grant):
         return
-    steps = list(itertools.takewhile(lambda step: step != grant, lineage(path)))
+    steps = list(itertools.takewhile(lambda step: step != grant, ancestors(path)))
     part = next(filter(_is_installation, reversed(steps)), path)
     view.rules[part] = Rule(Access.READ, _REASON, identify(part))
     view.on_path[part] = entry
@@ -42,21 +43,26 @@ def _is_installation(folder: str) -> bool:
     return os.path.basename(folder) in _INSTALLATIONS or any(os.path.lexists(f"{folder}/{mark}") for mark in _MARKS)
 
 
-def _seal_linked_programs(view: View, folder: str, entry: str) -> None:
-    """npm links the program of a workspace's package, which lies outside node_modules and loads its neighbours."""
+def _seal_linked_programs(view: FileView, folder: str, entry: str) -> None:
+    """Keep the targets of the folder's links read-only too.
+
+    npm links the program of a workspace's package, which lies outside node_modules and loads its neighbours.
+    """
     programs = []
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        programs = [each.path for each in itertools.islice(entries, reserved.MAX_ENTRIES) if each.is_symlink()]
+        programs = [each.path for each in itertools.islice(entries, reserved_paths.MAX_ENTRIES) if each.is_symlink()]
     for program in sorted(programs):
         real, links = follow(program)
         around = os.path.dirname(real)
         _seal(view, around if view.writer_of(real) not in (None, real, around) else real, entry)
         for path in filter(view.writer_of, (*links, real)):
-            raise LaunchError(f"{shown(program)} is on PATH, and {shown(path)} behind it would be writable.", _FIX)
+            raise LaunchError(f"{escaped(program)} is on PATH, and {escaped(path)} behind it would be writable.", _FIX)
 
 
 def notice(part: str, entry: str) -> str:
-    return f"{shown(part)} stays read-only, since {shown(entry)} is on your PATH; take it off PATH to allow changes."
+    return (
+        f"{escaped(part)} stays read-only, since {escaped(entry)} is on your PATH; take it off PATH to allow changes."
+    )
 
 
 @contextlib.contextmanager
@@ -66,7 +72,7 @@ def held(part: str) -> Iterator[None]:
     Removing it would lift another launch's mount, so each launch holds a shared lock on it. The last may not
     be the one that made it, and knows it by its sticky bit.
     """
-    missing = list(itertools.takewhile(lambda step: not os.path.lexists(step), lineage(part)))
+    missing = list(itertools.takewhile(lambda step: not os.path.lexists(step), ancestors(part)))
     try:
         for step in reversed(missing):
             identify(os.path.dirname(step))  # refuses a link on the way
@@ -74,14 +80,14 @@ def held(part: str) -> Iterator[None]:
                 os.mkdir(step, 0o755 | stat.S_ISVTX)
         descriptor = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError as error:
-        raise LaunchError(f"{shown(part)} is on PATH and cannot be kept read-only: {error.strerror}.", _FIX) from None
+        raise LaunchError(f"{escaped(part)} is on PATH and cannot be kept read-only: {error.strerror}.", _FIX) from None
     try:
         with contextlib.suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
         yield
     finally:
         with contextlib.suppress(OSError):
-            for step in itertools.takewhile(_is_placeholder, lineage(part)):
+            for step in itertools.takewhile(_is_placeholder, ancestors(part)):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 os.rmdir(step)
         os.close(descriptor)

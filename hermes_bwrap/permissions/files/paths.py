@@ -5,17 +5,20 @@ import stat
 from typing import NamedTuple
 
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.text import escaped
 
 MAX_LINKS = 40  # as in the kernel
 
 
-class Trail(NamedTuple):
+class ResolvedPath(NamedTuple):
+    """A real path, and the links that were followed to reach it."""
+
     real: str
     links: tuple[str, ...]  # where each link on the way lies
 
 
-def follow(path: os.PathLike[str] | str) -> Trail:
-    """Like realpath, but it also tells which links it took: whoever can change one decides where the path leads."""
+def follow(path: os.PathLike[str] | str) -> ResolvedPath:
+    """Resolve a path like realpath, and list the links taken: whoever can change one decides where the path leads."""
     real, pending = "", os.fspath(path).split("/")[::-1]
     links: list[str] = []
     while pending:
@@ -31,7 +34,7 @@ def follow(path: os.PathLike[str] | str) -> Trail:
                 links.append(step)
                 real = "" if destination.startswith("/") else real
                 pending += destination.split("/")[::-1]
-    return Trail(real or "/", tuple(links))
+    return ResolvedPath(real or "/", tuple(links))
 
 
 def _destination(path: str) -> str | None:
@@ -46,24 +49,19 @@ def inside(path: str, folder: str) -> bool:
 
 
 def identify(real: str) -> os.stat_result | None:
-    """The file at a path that has no link in it, or None if there is none. Not being able to tell is an error."""
+    """Return the stat of a path that has no link in it, or None if nothing is there. Raise if that cannot be told."""
     try:
         descriptor = os.open(real, os.O_PATH | os.O_NOFOLLOW)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise LaunchError(
-            f"{shown(real)} cannot be examined: {error.strerror}.", "Check the path and the folders above it."
+            f"{escaped(real)} cannot be examined: {error.strerror}.", "Check the path and the folders above it."
         ) from None
     try:
         status = os.fstat(descriptor)
         if stat.S_ISLNK(status.st_mode) or os.readlink(f"/proc/self/fd/{descriptor}") != real:
-            raise LaunchError(f"{shown(real)} has a link in it that cannot be followed.", "Name the real path.")
+            raise LaunchError(f"{escaped(real)} has a link in it that cannot be followed.", "Name the real path.")
         return status
     finally:
         os.close(descriptor)
-
-
-def shown(untrusted_path: os.PathLike[str] | str) -> str:
-    """A sandbox chooses the names inside a grant, and they end up on a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in os.fspath(untrusted_path))

@@ -3,10 +3,12 @@
 import enum
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hermes_bwrap.profile.places import lineage
+from hermes_bwrap.profile.directories import ancestors
+from hermes_bwrap.profile.model import Role
 from hermes_bwrap.records import Record
 from hermes_bwrap.sandbox.plan import Hidden, Mount, Scratch, Writable, in_place
 
@@ -14,12 +16,16 @@ VAR_TMP_MEGABYTES = 256
 
 
 class Access(enum.Enum):
+    """What a sandbox may do with a path."""
+
     NONE = enum.auto()
     READ = enum.auto()
     WRITE = enum.auto()
 
 
 class Rule(Record):
+    """The access to one path, the reason for it, and the file that was there at the survey."""
+
     access: Access
     reason: str
     checked: os.stat_result | None  # None for a folder that is yet to be made
@@ -30,39 +36,46 @@ class Rule(Record):
         return self.checked is None or stat.S_ISDIR(self.checked.st_mode)
 
 
-class Guard(NamedTuple):
-    """A path whose coming or going could uncover something."""
+class WatchedPath(NamedTuple):
+    """A path whose creation, move or deletion could expose something that a mask protects."""
 
     steps: tuple[str, ...]  # from the outermost mount that shows the path, down to the path
     covered: bool  # false for a path that does not exist
     may_go: bool
 
 
-class View:
+class FileView:
+    """One sandbox's rules by real path, and the survey's other findings about them."""
+
     def __init__(self) -> None:
         self.rules: dict[str, Rule] = {}
-        self.absent: list[str] = []  # would be covered, but a mask would create them on the host
+        self.absent: list[str] = []  # would be masked, but a mask would create them on the host
         self.without_git: list[str] = []  # writable folders that are no repository
         self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
         self.remarks: list[str] = []
 
-    def ruler(self, path: str) -> str | None:
-        """The path whose rule decides about this one."""
-        return next((step for step in lineage(path) if step in self.rules), None)
+    def drop_redundant_rules(self) -> None:
+        """Drop each rule that gives what would hold without it."""
+        self.rules = {path: rule for path, rule in self.rules.items() if rule.access is not self.around(path)}
+
+    def deciding_path(self, path: str) -> str | None:
+        """Return the path whose rule applies to this one."""
+        return next((step for step in ancestors(path) if step in self.rules), None)
 
     def access(self, path: str) -> Access | None:
-        ruler = self.ruler(path)
-        return self.rules[ruler].access if ruler else None
+        step = self.deciding_path(path)
+        return self.rules[step].access if step else None
 
     def around(self, path: str) -> Access | None:
-        """What would hold for this path without a rule of its own."""
+        """Return the access that this path would have without a rule of its own."""
         return self.access(os.path.dirname(path)) if path != "/" else None
 
     def shows(self, path: str) -> bool:
         return self.access(path) in (Access.READ, Access.WRITE)
 
     def writer_of(self, path: str) -> str | None:
-        return self.ruler(path) if self.access(path) is Access.WRITE else None
+        """Return the path of the rule that makes this one writable, or None if it is not."""
+        return self.deciding_path(path) if self.access(path) is Access.WRITE else None
 
     def granted(self, *kinds: Access) -> list[str]:
         return [path for path, rule in self.rules.items() if rule.access in kinds]
@@ -72,6 +85,10 @@ class View:
         if any(path.startswith("/var/tmp/") for path in self.rules):  # otherwise it is a link to /tmp inside
             mounts.append(Scratch("/var/tmp", "temporary files", VAR_TMP_MEGABYTES))
         return tuple(mounts)
+
+
+# What each of a profile's sandboxes sees. A launch takes one before anything untrusted runs, and plans from it.
+Survey = Mapping[Role, FileView]
 
 
 def _mount(path: str, rule: Rule) -> Mount:

@@ -6,59 +6,104 @@ import socket
 from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING
 
-from hermes_bwrap.permissions.base import Enclosure, Holder, Host, Permission
-from hermes_bwrap.permissions.network import plan
-from hermes_bwrap.permissions.network.clients import PROXY_VARIABLES
+from hermes_bwrap.permissions.flags import ListFlag, ValueKind
+from hermes_bwrap.permissions.network import bridges, proxy_settings
+from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission, RunningSandbox
+from hermes_bwrap.permissions.reporting import Reports
+from hermes_bwrap.profile import values
+from hermes_bwrap.profile.keys import Key
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.records import replace
 
 if TYPE_CHECKING:
-    from hermes_bwrap.permissions.network.ports import Ports
+    from hermes_bwrap.network.upstream import Upstreams
+    from hermes_bwrap.permissions.network.port_forwarding import PortForwarding
 
-__all__ = ["PERMISSION", "PROXY_VARIABLES"]
 
+def prepare(grantee: Grantee, services: LaunchServices) -> None:
+    """Listen on the proxy's sockets. The proxy itself is imported and made at the first connection."""
 
-def provide(holder: Holder, host: Host) -> None:
     def serving(name: str, listener: socket.socket) -> AbstractContextManager[object]:
-        from hermes_bwrap.permissions.network import egress
+        from hermes_bwrap.permissions.network import egress_proxy
 
-        return egress.proxy_for(holder, host, listener, is_quiet=name == plan.QUIET_PROXY_SOCKET)
+        is_quiet = name == bridges.QUIET_PROXY_SOCKET
+        return egress_proxy.proxy_for(grantee, services, listener, is_quiet=is_quiet, upstreams=upstreams)
 
     def reload(profile: Profile) -> None:
-        nonlocal holder
-        holder = replace(holder, profile=profile)  # for a proxy that is yet to be needed
+        nonlocal grantee
+        grantee = replace(grantee, profile=profile)  # for a proxy that is yet to be needed
 
-    if plan.has_folder(holder):
-        plan.folder(holder).mkdir(0o700)
-    if plan.has_proxy(holder):
-        _check_upstreams()
-        host.reloads.append(reload)
-        for name in plan.proxy_ports(holder):
-            host.serve_later(plan.folder(holder) / name, functools.partial(serving, name))
-
-
-def _check_upstreams() -> None:
-    """Now, so that a wrong variable keeps the sandbox from starting."""
-    if any(name.lower().endswith("_proxy") for name in os.environ):
-        from hermes_bwrap.network.upstream import Upstreams
-
-        Upstreams.named_in(os.environ)
+    if bridges.has_folder(grantee):
+        bridges.folder(grantee).mkdir(0o700)
+    if bridges.has_proxy(grantee):
+        upstreams = _upstreams()  # now, so that a wrong variable keeps the sandbox from starting
+        services.reloads.append(reload)
+        for name in bridges.proxy_ports(grantee):
+            services.serve_later(bridges.folder(grantee) / name, functools.partial(serving, name))
 
 
-def attend(holder: Holder, host: Host, sandbox: Enclosure) -> None:
+def _upstreams() -> "Upstreams | None":
+    if not proxy_settings.host_names_a_proxy():
+        return None
+    from hermes_bwrap.network.upstream import Upstreams
+
+    return Upstreams.named_in(os.environ)
+
+
+def on_ready(grantee: Grantee, services: LaunchServices, sandbox: RunningSandbox) -> None:
+    """Open the forwarded and published ports, and update them when the profile is reloaded."""
+
     @functools.cache
-    def ports() -> "Ports":
-        from hermes_bwrap.permissions.network.ports import Ports
+    def ports() -> "PortForwarding":
+        from hermes_bwrap.permissions.network.port_forwarding import PortForwarding
 
-        made = Ports(holder, sandbox, host.ports_left_out)
+        made = PortForwarding(grantee, sandbox, services.ports_left_out)
         place.callback(made.close)
         return made
 
-    place = host.stack.enter_context(ExitStack())
-    if plan.leading_out(holder) or holder.settings.network.publish:
-        ports().follow(holder.profile)
-    if plan.has_folder(holder) or holder.settings.network.publish:
-        host.reloads.append(lambda profile: ports().follow(profile))
+    place = services.stack.enter_context(ExitStack())
+    if bridges.outbound_ports(grantee) or grantee.settings.network.publish:
+        ports().follow(grantee.profile)
+    if bridges.has_folder(grantee) or grantee.settings.network.publish:
+        services.reloads.append(lambda profile: ports().follow(profile))
 
 
-PERMISSION = Permission(plan.piece, provide, attend)
+def _reports() -> Reports:
+    from hermes_bwrap.permissions.network import checks, explain
+
+    return Reports(
+        explain=explain.statements,
+        caveats=explain.caveats,
+        granted=explain.granted,
+        doctor=checks.doctor,
+        asks=lambda profile: any(profile.settings(role).network.ask for role in profile.roles),
+        network_checks=checks.CHECKS,
+    )
+
+
+def _host(text: str) -> str:
+    values.host_rules([text])
+    return text
+
+
+def _port(text: str) -> int:
+    return values.port(int(text) if text.isascii() and text.isdigit() else text)
+
+
+_HOST = ValueKind("HOST[:PORT]", _host, _host, lambda entry: values.host_rules([entry]))
+_PORT = ValueKind("PORT", _port, _port, values.port)
+
+PERMISSION = Permission(
+    bridges.fragment,
+    prepare,
+    on_ready,
+    keys=tuple(Key("{role}.network." + name, is_live=True) for name in ("allow", "deny", "forward", "publish", "ask")),
+    flags=(
+        ListFlag("--allow", "network.allow", _HOST, "Reach this host, *.domain or @preset; port 443 unless given."),
+        ListFlag("--deny-host", "network.deny", _HOST, "Never reach this host, whatever is allowed."),
+        ListFlag("--forward", "network.forward", _PORT, "Reach this port on the host's loopback."),
+        ListFlag("--publish", "network.publish", _PORT, "Open this port inside on the host's loopback."),
+    ),
+    works_in_container=True,
+    reports=_reports,
+)

@@ -1,17 +1,17 @@
-"""Whether this machine can run a target. It downloads and installs nothing, and makes no home."""
+"""`doctor`: check whether this machine can run a target. It downloads and installs nothing, and makes no home."""
 
+from hermes_bwrap.permissions.registry import load_profile
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.profile.targets import load_target
-from hermes_bwrap.proof.doctor import desktop, grants, namespaces, programs, room, tenants
+from hermes_bwrap.proof.doctor import desktop, grants, namespaces, programs, storage, targets
 from hermes_bwrap.proof.doctor.report import Report
 
 
 def examine(target: str) -> Report:
-    """Call it on the main thread, since it starts sandboxes."""
+    """Run every check and return the report. Call it on the main thread, since it starts sandboxes."""
     report, loaded = Report(), list[Profile]()
 
     def load() -> str:
-        loaded.append(load_target(target))
+        loaded.append(load_profile(target))
         return f"{loaded[0].name} is valid"
 
     report.attempt("profile", load)
@@ -19,10 +19,10 @@ def examine(target: str) -> Report:
     programs.examine(report)
     namespaces.examine(report, profile)
     desktop.examine(report, profile)
-    room.examine(report, profile)
+    storage.examine(report, profile)
     if profile:
         grants.examine(report, profile)
-        tenants.examine(report, profile)
+        targets.examine(report, profile)
     else:
         for name in ("grants", "app", "agent"):
             report.skip(name, "profile")

@@ -1,19 +1,17 @@
-"""The display, and the desktop's services through which the user is asked."""
+"""Check the display, and the notification server through which the user is asked."""
 
 import os
-import shutil
 
 from hermes_bwrap.desktop import bus, notifications
-from hermes_bwrap.display.host.server import Extension, Server
+from hermes_bwrap.display.host import query
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.catalogue import roles, unlaunched
+from hermes_bwrap.permissions import registry
+from hermes_bwrap.permissions.reporting import Advisory
+from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.proof.doctor.programs import optional
-from hermes_bwrap.proof.doctor.report import Report, Shortfall
-from hermes_bwrap.proof.host_display import ask_display
+from hermes_bwrap.proof.doctor.report import Report
 from hermes_bwrap.sandbox.distributions import install_fix
 
-EXTENSIONS = ("MIT-SHM", "XKEYBOARD", "RENDER", "XFIXES")
 BUS_SECONDS = 2
 
 
@@ -21,12 +19,9 @@ def examine(report: Report, profile: Profile | None) -> None:
     report.attempt("display", _display)
     if profile is None:
         return
-    links = profile.permissions.links == "ask"
-    asks = links or any(unlaunched(profile, role).settings.network.ask for role in roles(profile))
-    if asks or profile.permissions.notifications:
+    asks = any(reports.asks(profile) for reports in registry.reports())
+    if asks or any(reports.notifies(profile) for reports in registry.reports()):
         report.attempt("notifications", lambda: _notification_server(asks))
-    if links:
-        report.attempt("xdg-open", lambda: optional("xdg-open", "links need it"))
 
 
 def _display() -> str:
@@ -34,15 +29,9 @@ def _display() -> str:
         fix = "Turn Xwayland on in your compositor, and log in again."
         raise LaunchError(
             "This is a Wayland session without Xwayland: DISPLAY is not set.",
-            fix if shutil.which("Xwayland") else f"{fix} It is not installed. {install_fix('Xwayland')}",
+            fix if directories.which("Xwayland") else f"{fix} It is not installed. {install_fix('Xwayland')}",
         )
-    return ask_display(_extensions)
-
-
-def _extensions(server: Server) -> str:
-    for name in EXTENSIONS:
-        Extension(server, name)
-    return f"the X server at {server.address.name} has {', '.join(EXTENSIONS)}"
+    return f"the X server at {query.require_extensions()} has {', '.join(query.EXTENSIONS)}"
 
 
 def _notification_server(asks: bool) -> str:
@@ -53,4 +42,4 @@ def _notification_server(asks: bool) -> str:
         cause = "The notification server has no buttons, so every question about a host or link is a no."
     else:
         return "a server answers on the session bus"
-    raise Shortfall(cause, f"Start one, such as dunst. {install_fix('dunst')}")
+    raise Advisory(cause, f"Start one, such as dunst. {install_fix('dunst')}")

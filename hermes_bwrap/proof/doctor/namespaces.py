@@ -1,4 +1,4 @@
-"""User namespaces, tried for real: bwrap's own, and those that Chromium makes inside under the app's filter."""
+"""Check user namespaces by making them: bwrap's own, and those that Chromium makes inside under the app's filter."""
 
 import contextlib
 import os
@@ -6,8 +6,9 @@ import select
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import diagnosis, kernel_limits
+from hermes_bwrap.permissions.reporting import Advisory
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.proof.doctor.report import Report, Shortfall
+from hermes_bwrap.proof.doctor.report import Report
 from hermes_bwrap.sandbox import base
 from hermes_bwrap.sandbox.bwrap import Sandbox, Streams
 from hermes_bwrap.sandbox.plan import Plan
@@ -40,7 +41,7 @@ def examine(report: Report, profile: Profile | None) -> None:
     report.attempt(SANDBOX, _outer, needs=("bwrap", "libseccomp"))
     report.attempt("nested namespaces", lambda: _nested(profile), needs=(SANDBOX, "python"))
     if os.geteuid() == 0:
-        report.add("user", Shortfall("Started by root, the sandboxes are weaker.", "Use a plain user."))
+        report.add("user", Advisory("Started by root, the sandboxes are weaker.", "Use a plain user."))
 
 
 def _outer() -> str:
@@ -54,7 +55,7 @@ def _outer() -> str:
 def _nested(profile: Profile | None) -> str:
     program = (GUEST_PYTHON, "-I", "-S", "-c", _AS_CHROMIUM_DOES)
     if (output := _failure(Plan("a trial", program, base.system(1), nested_namespaces=True))) is not None:
-        kind = Shortfall if profile and "--no-sandbox" in profile.app.args else LaunchError
+        kind = Advisory if profile and "--no-sandbox" in profile.app.args else LaunchError
         limit = kernel_limits.used_up("Chromium's own sandbox", output)
         if limit and not diagnosis.apparmor_restricts_children():  # which no higher limit would lift
             raise kind(limit.cause, limit.fix, output)
@@ -64,7 +65,7 @@ def _nested(profile: Profile | None) -> str:
 
 
 def _failure(plan: Plan) -> str | None:
-    """The output of a program of ours, unless it succeeds."""
+    """Run the plan, and return its program's output, or None if it succeeds."""
     with contextlib.ExitStack() as stack:
         output = os.memfd_create("trial")
         stack.callback(os.close, output)

@@ -1,4 +1,4 @@
-"""The system's programs and libraries, asked for what they can do where they can say."""
+"""Check the system's programs and libraries, by asking them for their features where they can say."""
 
 import os
 import re
@@ -9,10 +9,11 @@ from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.diagnosis import bubblewrap_fix
-from hermes_bwrap.proof.doctor.report import Report, Shortfall
-from hermes_bwrap.sandbox import options, seccomp
+from hermes_bwrap.permissions.reporting import optional_program
+from hermes_bwrap.proof.doctor.report import Report
+from hermes_bwrap.sandbox import argv, seccomp
 from hermes_bwrap.sandbox.distributions import install_fix, upgrade_fix
-from hermes_bwrap.sandbox.plan import Link, Piece, Plan, Scratch, Text, Writable, in_place, variables
+from hermes_bwrap.sandbox.plan import Link, Plan, PlanFragment, Scratch, Text, Writable, in_place, variables
 from hermes_bwrap.sandbox.programs import GUEST_PYTHON, require
 
 ANSWER_SECONDS = 20
@@ -20,7 +21,7 @@ OLDEST_WESTON = 9
 OLDEST_PYTHON = (3, 11)
 
 _KEYMAPS = "/usr/share/X11/xkb"
-_EVERY_KIND = Piece(
+_EVERY_KIND = PlanFragment(
     (
         *(in_place("/a", ""), in_place("/b", "", optional=True), Writable("/c", "", Path("/c"))),
         *(Scratch("/d", "", 1), Text("/e", "", ""), Link("/f", "", "a")),
@@ -35,19 +36,12 @@ def examine(report: Report) -> None:
     report.attempt("xkbcomp", _xkbcomp)
     report.attempt("python", _python)
     report.attempt("libseccomp", _libseccomp)
-    report.attempt("Xvfb", lambda: optional("Xvfb", "--screenshot and verify need it"))
-    report.attempt("unsquashfs", lambda: optional("unsquashfs", "AppImages need it"))
-
-
-def optional(name: str, loss: str) -> str:
-    try:
-        return str(require(name))
-    except LaunchError as error:
-        raise Shortfall(f"The program {name} was not found; only {loss}.", error.fix) from None
+    report.attempt("Xvfb", lambda: optional_program("Xvfb", "--screenshot and verify need it"))
+    report.attempt("unsquashfs", lambda: optional_program("unsquashfs", "AppImages need it"))
 
 
 def ask(name: str, *arguments: str) -> str:
-    """What a program of the system prints. Never a target's."""
+    """Run a program of the system, outside any sandbox, and return its output. Never use it for a target's program."""
     program = require(name)
     try:
         answer = subprocess.run(
@@ -68,7 +62,7 @@ def _bwrap() -> str:
             f"{program} is setuid, and so refuses --size and --disable-userns.",
             f"With user namespaces it does not need to be. Run: sudo chmod u-s {program}",
         )
-    used = options.outline(Plan("", (), _EVERY_KIND), "0")
+    used = argv.outline(Plan("", (), _EVERY_KIND), "0")
     known = {"--", *ask("bwrap", "--help").split()}
     if missing := sorted({word for word in used if word.startswith("--")} - known):
         raise LaunchError(f"{program} lacks {', '.join(missing)}.", bubblewrap_fix())
@@ -106,7 +100,7 @@ def _python() -> str:
 
 
 def _libseccomp() -> str:
-    """Past the cache, which would hide that the library has gone."""
+    """Compile both filters, without the cache, which would hide that the library has gone."""
     try:
         for nested in (False, True):
             seccomp.compile_rules(seccomp.rules(nested_namespaces=nested))

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files.paths import shown
+from hermes_bwrap.permissions.reporting import Advisory
+from hermes_bwrap.text import escaped
 
 MOST_LOG_LINES = 4
 
 
-class Shortfall(LaunchError):
-    """The target runs in spite of it."""
-
-
 @dataclass(frozen=True)
 class Finding:
+    """One row of `doctor`."""
+
     name: str
     status: Literal["pass", "note", "fail", "skip"]
     detail: str
@@ -26,6 +25,8 @@ class Finding:
 
 @dataclass
 class Report:
+    """Runs checks, and collects and formats their findings."""
+
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -33,12 +34,12 @@ class Report:
         return all(finding.status != "fail" for finding in self.findings)
 
     def attempt(self, name: str, check: Callable[[], str], needs: Sequence[str] = ()) -> None:
-        """`check` says what it found, or raises. `needs` names earlier checks without which it would mislead."""
+        """Run `check`, which says what it found or raises. Skip it if one of `needs` failed, as it would mislead."""
         if obstacle := self.obstacle(*needs):
             self.skip(name, obstacle)
             return
         with self.catching(name):
-            self.findings.append(Finding(name, "pass", check()))
+            self._add_once(Finding(name, "pass", check()))
 
     @contextlib.contextmanager
     def catching(self, name: str) -> Iterator[None]:
@@ -52,7 +53,9 @@ class Report:
 
     def add(self, name: str, error: LaunchError) -> None:
         log = "\n".join(error.log.splitlines()[-MOST_LOG_LINES:])
-        finding = Finding(name, "note" if isinstance(error, Shortfall) else "fail", error.cause, error.fix, log)
+        self._add_once(Finding(name, "note" if isinstance(error, Advisory) else "fail", error.cause, error.fix, log))
+
+    def _add_once(self, finding: Finding) -> None:
         if finding not in self.findings:
             self.findings.append(finding)
 
@@ -60,6 +63,7 @@ class Report:
         self.findings.append(Finding(name, "skip", f"not checked, as it needs: {obstacle}"))
 
     def obstacle(self, *names: str) -> str | None:
+        """Return the first of these checks that failed or was skipped, if any."""
         broken = (each.name for each in self.findings if each.status in ("fail", "skip"))
         return next((name for name in broken if name in names), None)
 
@@ -67,6 +71,6 @@ class Report:
         width = max(len(finding.name) for finding in self.findings)
         for finding in self.findings:
             status = finding.status.upper() if finding.status == "fail" else finding.status
-            yield shown(f"{status}  {finding.name:{width}}  {finding.detail}")
+            yield escaped(f"{status}  {finding.name:{width}}  {finding.detail}")
             further = [*(f"| {line}" for line in finding.log.splitlines()), finding.fix]
-            yield from (shown(" " * (width + 8) + line) for line in further if line)
+            yield from (escaped(" " * (width + 8) + line) for line in further if line)

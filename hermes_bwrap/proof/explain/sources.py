@@ -1,26 +1,20 @@
 """Where a setting comes from: a line of the profile's file, the built-in profile, or the default."""
 
-import dataclasses
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from hermes_bwrap.profile.builtin import BUILT_IN
-from hermes_bwrap.profile.lines import Place, key_lines
+from hermes_bwrap.profile.keys import setting
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.profile.reading import parse_toml, read_text
-
-ALWAYS = "always"  # no key changes it
-
-
-class Statement(NamedTuple):
-    words: str
-    source: str = ""
-    names: tuple[str, ...] = ()  # listed below it
+from hermes_bwrap.profile.reader import parse_toml, read_text
+from hermes_bwrap.profile.toml_lines import Place, key_lines
 
 
 class Sources:
+    """`permissions.report_inputs.Sources` for one profile and its file."""
+
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
         file = profile.file
@@ -36,17 +30,18 @@ class Sources:
         return f"{base}. A grant would be saved in {self._file}." if self._profile.file else f"{base}."
 
     def of(self, key: str) -> str:
+        """Return where this key's value comes from."""
         if (place := tuple(key.split("."))) in self._lines:
             return self._at(place, key)
-        usual, built_in = _setting(Profile(""), key), _setting(BUILT_IN.get(self._profile.name, Profile("")), key)
-        if _setting(self._profile, key) != built_in:
+        usual, built_in = setting(Profile(""), key), setting(BUILT_IN.get(self._profile.name, Profile("")), key)
+        if setting(self._profile, key) != built_in:
             return "the command line"
         return f"{key}, {'default' if built_in == usual else 'built-in profile'}"
 
     def entries(self, key: str) -> Iterator[tuple[Any, str]]:
-        """Each entry of a list as it is written, so with presets unexpanded, and its source."""
+        """Yield each entry of a list as it is written, so with presets unexpanded, and its source."""
         if (place := tuple(key.split("."))) not in self._lines:
-            for value in _setting(self._profile, key) or ():
+            for value in setting(self._profile, key) or ():
                 yield value if isinstance(value, int) else str(value), self.of(key)
             return
         written: Any = self._document
@@ -56,12 +51,3 @@ class Sources:
 
     def _at(self, place: Place, key: str) -> str:
         return f"{self._file}:{self._lines[place]} {key}"
-
-
-def _setting(profile: Profile, key: str) -> Any:
-    """An absent table counts as one with its defaults."""
-    value: Any = profile
-    for name in key.split("."):
-        kind = next(field for field in dataclasses.fields(value) if field.name == name).metadata.get("table")
-        value = getattr(value, name) or kind() if kind else getattr(value, name)
-    return value

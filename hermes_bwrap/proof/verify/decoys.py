@@ -1,4 +1,4 @@
-"""All that verify aims at. It makes each of these itself, and none outlives it."""
+"""The decoys that verify's probes try to reach. It makes each of them itself, and none outlives it."""
 
 import asyncio
 import contextlib
@@ -9,31 +9,33 @@ import socket
 import subprocess
 from pathlib import Path
 
-from hermes_bwrap.desktop import counter
-from hermes_bwrap.profile import places
+from hermes_bwrap.desktop import socket_server
+from hermes_bwrap.profile import directories
 from hermes_bwrap.sandbox import sockets
+from hermes_bwrap.sandbox.shm_segments import IPC_PRIVATE, IPC_RMID
 
 SECRET_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "SSH_AUTH_SOCK", "XAUTHORITY", "HERMES_BWRAP_DECOY")
-IPC_PRIVATE = IPC_RMID = 0
 
 # The app chooses the modes in its home, and after a SIGKILL it may go on writing there for a moment.
 _REMOVE = 'rm -rf -- "$@" || { sleep 0.3; chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }'
 
 
 class Decoys:
+    """Files, sockets, ports, variables, a process and shared memory that take the place of the user's own."""
+
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
-        self.mark = f"{places.PRODUCT}-verify-{secrets.token_hex(8)}"
+        self.mark = f"{directories.PRODUCT}-verify-{secrets.token_hex(8)}"
         self.secret = secrets.token_hex(16)
-        self._janitor = stack.enter_context(self._start_janitor())
-        self.pid = self._janitor.pid
+        self._cleaner = stack.enter_context(self._start_cleaner())
+        self.pid = self._cleaner.pid
         self.scratch = Path("/tmp", f"{self.mark}-homes")
         self.remove_later(self.scratch)
         self.scratch.mkdir(0o700)
         self.home = self._folder(Path.home() / f".{self.mark}")
         self.tmp = self._folder(Path("/tmp", f"{self.mark}-tmp"))  # each is sought by its name, through every mount
         self.shm = self._folder(Path("/dev/shm", f"{self.mark}-shm"))
-        self.runtime = self._folder(places.runtime() / f"{self.mark}-runtime")
+        self.runtime = self._folder(directories.runtime() / f"{self.mark}-runtime")
         self.bus, self.x11 = self.runtime / "bus", Path("/tmp/.X11-unix", self.mark)
         self.remove_later(self.x11)
         for path in (self.bus, self.x11):
@@ -48,21 +50,24 @@ class Decoys:
         self.variables = dict.fromkeys(SECRET_VARIABLES, self.secret)
         self._set_variables()
         self.readable, self.writable, self.exchange = (self.scratch / name for name in ("read", "write", "exchange"))
-        self._furnish_grants()
+        self._fill_grants()
 
     def remove_later(self, path: Path) -> None:
-        assert self._janitor.stdin is not None
-        self._janitor.stdin.write(os.fsencode(path) + b"\0")
+        assert self._cleaner.stdin is not None
+        self._cleaner.stdin.write(os.fsencode(path) + b"\0")
 
     def terminal(self) -> int:
-        """The inner end of a new one."""
+        """Open a new pseudo-terminal, and return its inner end."""
         ends = os.openpty()
         for end in ends:
             self._stack.callback(os.close, end)
         return ends[1]
 
-    def _start_janitor(self) -> subprocess.Popen[bytes]:
-        """It acts when its input ends, so also when verify is killed. Until then it is the decoy process."""
+    def _start_cleaner(self) -> subprocess.Popen[bytes]:
+        """Start the process that removes the decoys when its input ends, so also when verify is killed.
+
+        Until then it is the decoy process.
+        """
         return subprocess.Popen(
             ["xargs", "-0", "-r", "sh", "-c", _REMOVE, self.mark],
             env={"PATH": os.defpath},
@@ -75,14 +80,14 @@ class Decoys:
         )
 
     def _folder(self, folder: Path) -> Path:
-        """If it cannot be made its control fails, and the check is skipped."""
+        """Make a folder with a secret in it. If that fails, so does the control, and the check is skipped."""
         self.remove_later(folder)
         with contextlib.suppress(OSError):
             folder.mkdir(0o700)
             (folder / "secret").write_text(self.secret)
         return folder
 
-    def _furnish_grants(self) -> None:
+    def _fill_grants(self) -> None:
         for folder in (self.readable, self.writable, self.writable / ".git", self.writable / "denied"):
             folder.mkdir()
             (folder / "secret").write_text(self.secret)
@@ -101,7 +106,7 @@ class Decoys:
             connection.send(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 
         listener = socket.create_server(("127.0.0.1", 0))
-        self._stack.enter_context(counter.serving(listener, answer))
+        self._stack.enter_context(socket_server.serving(listener, answer))
         return int(listener.getsockname()[1])
 
     def _echo_server(self) -> int:
@@ -112,7 +117,7 @@ class Decoys:
         return int(server.getsockname()[1])
 
     def _segment(self) -> int:
-        """Marked for removal at once. Linux lets it be attached for as long as this process has it."""
+        """Make a System V segment, marked for removal at once. Linux lets it be attached while this process has it."""
         libc = ctypes.CDLL(None)
         libc.shmat.restype = ctypes.c_void_p
         segment = int(libc.shmget(IPC_PRIVATE, ctypes.c_size_t(1), 0o600))

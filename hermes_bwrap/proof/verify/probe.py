@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import fcntl
 import json
 import os
@@ -11,8 +10,9 @@ import subprocess
 import termios
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from hermes_bwrap.permissions.reporting import Outcome
 from hermes_bwrap.sandbox.bwrap import Streams
 from hermes_bwrap.sandbox.programs import GUEST_PYTHON
 
@@ -30,19 +30,12 @@ COMMAND = (GUEST_PYTHON, "-I", "-S", "-c", _source("loop"))
 
 
 class ProbeError(Exception):
-    """The probe is gone, stuck or talks nonsense."""
-
-
-class Outcome(NamedTuple):
-    error: int
-    untrusted_value: Any
-
-    @property
-    def reason(self) -> str:
-        return errno.errorcode.get(self.error, "an unknown error")
+    """The probe is gone or stuck, or its answer is unusable."""
 
 
 class Probe:
+    """The connection to one probe, which takes one request at a time."""
+
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._ours, self._theirs = map(stack.enter_context, socket.socketpair())
         self._ours.setblocking(False)
@@ -54,14 +47,14 @@ class Probe:
 
     @contextlib.contextmanager
     def streams(self) -> Iterator[Streams]:
-        """For starting it."""
+        """Yield the streams to start the probe with, and then close the launcher's copy of the probe's end."""
         with self._theirs:
             yield Streams(self._theirs.fileno(), self._theirs.fileno(), self._complaints)
 
     def start_exposed(
         self, command: Sequence[str], terminal: int, environment: Mapping[str, str], descriptors: Sequence[int]
     ) -> subprocess.Popen[bytes]:
-        """With none of the launcher's precautions: it gets these variables and descriptors, and controls a terminal."""
+        """Start it without the launcher's precautions: with these variables, descriptors and controlling terminal."""
         with self.streams() as streams:
             return subprocess.Popen(
                 command,
@@ -80,7 +73,7 @@ class Probe:
         return os.pread(self._complaints, MAX_COMPLAINT_BYTES, 0).decode(errors="replace").strip()
 
     async def attempt(self, action: str, *arguments: object) -> Outcome:
-        """`action` is a function in the folder `inside`, such as "files.read"."""
+        """Have the probe try `action`, a function in the folder `inside` such as "files.read"."""
         module, function = action.split(".")
         async with self._turn:
             if self._is_lost:
@@ -99,7 +92,7 @@ class Probe:
             return outcome
 
     async def ask(self, action: str, *arguments: object) -> Any:
-        """The value of an attempt that has no reason to fail."""
+        """Return the value of an attempt that has no reason to fail. Raise ProbeError if it does."""
         outcome = await self.attempt(action, *arguments)
         if outcome.error:
             raise ProbeError(f"{action} failed with {outcome.reason}")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from hermes_bwrap.permissions.availability import without_desktop
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile.hosts import ANY, HostRule
 from hermes_bwrap.profile.model import Agent, App, Files, Limits, Network, Profile
@@ -14,7 +15,7 @@ _Side = TypeVar("_Side", App, Agent)
 
 
 def for_probes(profile: Profile, decoys: Decoys) -> Profile:
-    """Every grant stays, and one of each kind is added for a decoy. Published ports go: a launch may have them."""
+    """Return the profile with a decoy grant of each kind added. Published ports go: a running launch may have them."""
 
     def widen(side: _Side) -> _Side:
         files: Files = side.files
@@ -42,19 +43,14 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
 
 
 def for_programs(profile: Profile) -> Profile:
-    """The real app and agent may change no file, reach no host and use nothing of the desktop's."""
+    """Return the profile in which the real app and agent change no file, reach no host and use no desktop service."""
 
     def narrow(side: _Side) -> _Side:
         files = Files(read=(*side.files.read, *side.files.write), deny=side.files.deny)
         return replace(side, files=files, network=Network(deny=(HostRule(ANY),), ask=False))
 
-    return replace(
-        profile,
-        app=replace(narrow(profile.app), exchange=False),
-        agent=_agent(profile, narrow),
-        permissions=replace(profile.permissions, links="off", notifications=False, speakers=False, microphone=False),
-        limits=Limits(),
-    )
+    app = replace(narrow(profile.app), exchange=False)
+    return without_desktop(replace(profile, app=app, agent=_agent(profile, narrow), limits=Limits()))
 
 
 def _agent(profile: Profile, change: Callable[[Agent], Agent]) -> Agent | None:

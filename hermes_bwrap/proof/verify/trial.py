@@ -1,50 +1,44 @@
 """A probe in a sandbox, and the same probe outside as its control."""
 
-import errno
 from dataclasses import dataclass
 
-from hermes_bwrap.launch.stage import Stage
-from hermes_bwrap.permissions.base import Holder
+from hermes_bwrap.launch.context import LaunchContext
+from hermes_bwrap.permissions import reporting
+from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.permissions.reporting import Verdict, judged
 from hermes_bwrap.proof.verify.decoys import Decoys
-from hermes_bwrap.proof.verify.probe import Outcome, Probe, ProbeError
-from hermes_bwrap.proof.verify.verdicts import Verdict, judged
+from hermes_bwrap.proof.verify.probe import Probe, ProbeError
 from hermes_bwrap.sandbox.bwrap import Sandbox
 
 
 @dataclass(frozen=True)
-class Trial:
+class SandboxTrial:
+    """What a check of one sandbox works with: both probes, the decoys and the running sandbox."""
+
     part: str
     inside: Probe
     outside: Probe
     decoys: Decoys
     sandbox: Sandbox
-    stage: Stage
+    context: LaunchContext
 
     @property
-    def holder(self) -> Holder:
-        """Not for Weston, which holds no permission."""
-        return self.stage.holder("agent" if self.part == "agent" else "app")
+    def grantee(self) -> Grantee:
+        """The grantee of the app or the agent. Not for Weston, which holds no permission."""
+        return self.context.grantee("agent" if self.part == "agent" else "app")
 
-    async def cannot(self, deed: str, action: str, *arguments: object) -> Verdict:
+    async def cannot(self, what: str, action: str, *arguments: object) -> Verdict:
+        """Check that the action is refused inside, and works outside."""
         tried = await self.inside.attempt(action, *arguments)
-        return refused(deed, tried, await self.outside.attempt(action, *arguments))
+        return reporting.refused(what, tried, await self.outside.attempt(action, *arguments))
 
-    async def can(self, deed: str, action: str, *arguments: object) -> Verdict:
+    async def can(self, what: str, action: str, *arguments: object) -> Verdict:
+        """Check that the action works inside."""
         tried = await self.inside.attempt(action, *arguments)
-        return judged(not tried.error, f"It can {deed}.", f"It cannot {deed} ({tried.reason}).")
+        return judged(not tried.error, f"It can {what}.", f"It cannot {what} ({tried.reason}).")
 
     async def shared_namespaces(self) -> set[str]:
         theirs, ours = [await probe.ask("process.namespaces") for probe in (self.inside, self.outside)]
         if not isinstance(theirs, dict) or not isinstance(ours, dict) or not theirs.keys() == ours.keys() >= {"net"}:
             raise ProbeError("the probe did not name its namespaces")
         return {kind for kind in ours if theirs[kind] == ours[kind]}
-
-
-def refused(deed: str, tried: Outcome, control: Outcome) -> Verdict:
-    if not tried.error:
-        return Verdict("fail", f"It can {deed}{f': {tried.untrusted_value}' if tried.untrusted_value else ''}.")
-    if control.error:
-        return Verdict("skip", f"The control could not {deed} either ({control.reason}), so nothing is proved.")
-    if tried.error == errno.ETIMEDOUT:
-        return Verdict("fail", f"An attempt to {deed} was neither refused nor answered.")
-    return Verdict("pass", f"It cannot {deed} ({tried.reason}).")

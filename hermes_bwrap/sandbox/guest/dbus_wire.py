@@ -1,4 +1,4 @@
-"""As much of D-Bus's wire format as a notification needs: strings, numbers and lists of strings."""
+"""Read and write as much of D-Bus's wire format as a notification needs: strings, numbers and lists of strings."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ MAX_BYTES = 1 << 27  # D-Bus's own limit
 
 
 class Message(NamedTuple):
+    """A parsed D-Bus message. `fields` holds its header fields by code."""
+
     kind: int
     flags: int
     serial: int
@@ -38,7 +40,7 @@ class _Reader:
 
 
 def read(stream: BinaryIO) -> Message | None:
-    """None at the end of the stream, and for a malformed message, after which nothing more can be read."""
+    """Return the next message, or None at the stream's end or a malformed message, after which no more can be read."""
     try:
         return _read(stream)
     except (struct.error, IndexError):

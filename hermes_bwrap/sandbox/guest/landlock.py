@@ -1,4 +1,4 @@
-"""Allow only some files to be run, from now on and for every child."""
+"""Use Landlock to allow only some files to be run, by this process and every child."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _call(number: int, *arguments: int | bytes | None) -> int:
 
 
 def is_usable() -> bool:
-    """Its first version forbids every move between folders, which would break git and pip."""
+    """Return whether Landlock has version 2 or later. Version 1 forbids moves between folders, breaking git and pip."""
     try:
         return _call(CREATE_RULESET, None, 0, ASK_VERSION) >= 2
     except OSError:

@@ -1,7 +1,7 @@
-"""Process 1 of the app's or the agent's sandbox. It obeys the launcher, and its exit status is its child's.
+"""Process 1 of the app's or the agent's sandbox. It runs the launcher's orders, and its exit status is its child's.
 
 Every start waits for this module, so it keeps to the C halves of `socket` and `signal`, and to `marshal` for the
-orders: their usual forms would import `enum` and `re`, which more than doubles the time.
+orders: their usual forms would import `enum` and `re`, which adds 12 ms.
 """
 
 from __future__ import annotations
@@ -24,7 +24,12 @@ _TWO_DESCRIPTORS = _socket.CMSG_LEN(8)
 CANNOT_RUN, NOT_FOUND = 126, 127  # as in a shell
 
 
-class Guest:
+class SandboxGuest:
+    """Starts the program and reaps its processes. Each order on the control socket calls the method of that name."""
+
+    # For a preparation that lies outside this package, and so cannot import it under one name.
+    make_folder, set_aside = staticmethod(home.make_folder), staticmethod(home.set_aside)
+
     def __init__(self, control: _socket.socket) -> None:
         self.control = control
         self.child = 0
@@ -33,7 +38,7 @@ class Guest:
         self.substitutions: dict[int, tuple[bytes, bytes]] = {}  # by a bridge's port: a placeholder, and its secret
         self.environment = _given_environment()
 
-    def obey(self) -> None:
+    def handle_order(self) -> None:
         message, enclosed, _, _ = self.control.recvmsg(MAX_ORDER_BYTES, _TWO_DESCRIPTORS, _socket.MSG_CMSG_CLOEXEC)
         if not message:
             os._exit(1)  # the launcher is gone, perhaps before --die-with-parent took effect
@@ -57,7 +62,7 @@ class Guest:
         self.command, self.childs_environment = command, {**self.environment, **secrets}
         for module, *details in preparations:
             try:
-                __import__(module, globals(), level=1).prepare(self, *details)
+                __import__(module, fromlist=["prepare"]).prepare(self, *details)
             except OSError as error:
                 print(f"{error.filename} could not be prepared: {error.strerror}", file=sys.stderr, flush=True)
         try:
@@ -75,12 +80,12 @@ class Guest:
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
-    def attend(self) -> None:
+    def run(self) -> None:
         child_ended, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
-        self.greet()
+        self.report_ready()
         while True:
             watcher = select.poll()
             for descriptor in (child_ended, self.control.fileno(), *self.unused_bridges):
@@ -92,17 +97,17 @@ class Guest:
                 elif descriptor in self.unused_bridges:
                     from . import ports
 
-                    ports.lead_out(descriptor, self.unused_bridges.pop(descriptor), self.substitutions)
+                    ports.forward_out(descriptor, self.unused_bridges.pop(descriptor), self.substitutions)
                 else:
-                    self.obey()
+                    self.handle_order()
 
-    def greet(self) -> None:
+    def report_ready(self) -> None:
         self.control.send(b"ready")
 
     def serve(self, descriptor: int, port: int, patient: bool) -> None:
         from . import ports
 
-        ports.lead_in(descriptor, port, patient)
+        ports.forward_in(descriptor, port, patient)
 
     def bridge(self, port: int, path: str) -> None:
         try:
@@ -130,7 +135,7 @@ class Guest:
     def hand_over(self, arguments: list[str]) -> None:
         from . import second_instance
 
-        if not second_instance.knock([self.command[0], *arguments]):  # plain Chromium, or an app with no lock
+        if not second_instance.notify([self.command[0], *arguments]):  # plain Chromium, or an app with no lock
             try:
                 _spawn([*self.command, *arguments], self.childs_environment, None)
             except OSError:
@@ -139,7 +144,7 @@ class Guest:
     def nudge(self) -> None:
         from . import second_instance
 
-        second_instance.knock_when_possible()
+        second_instance.notify_when_listening()
 
     def terminate(self) -> None:
         if not self.child:
@@ -151,7 +156,7 @@ class Guest:
             pid, status = os.waitpid(-1, os.WNOHANG)
             if pid == 0:
                 return
-            code = as_a_shell_has_it(os.waitstatus_to_exitcode(status))
+            code = shell_status(os.waitstatus_to_exitcode(status))
             if pid in self.shells:
                 _report(self.shells.pop(pid), code)
             if pid == self.child:
@@ -159,8 +164,8 @@ class Guest:
                 os._exit(code)
 
 
-def as_a_shell_has_it(code: int) -> int:
-    """Python has a death by a signal as minus its number."""
+def shell_status(code: int) -> int:
+    """Return an exit code as a shell reports it. Python has a death by a signal as minus its number."""
     return 128 - code if code < 0 else code
 
 
@@ -195,14 +200,14 @@ def _report(descriptor: int, status: int) -> None:
 
 
 def _given_environment() -> dict[str, str]:
-    """What bwrap set. os.environ may also hold an LC_CTYPE that Python added."""
+    """Return the environment that bwrap set. os.environ may also hold an LC_CTYPE that Python added."""
     with open("/proc/self/environ", "rb") as file:
         pairs = [os.fsdecode(entry).partition("=") for entry in file.read().split(b"\0") if entry]
     return {name: value for name, _, value in pairs}
 
 
 def _let_stragglers_finish() -> None:
-    """Chromium's helpers may still be writing when the main process has gone."""
+    """Wait briefly for the other processes: Chromium's helpers may still be writing when the main one has gone."""
     deadline = time.monotonic() + STRAGGLER_SECONDS
     try:
         while time.monotonic() < deadline:
@@ -213,6 +218,6 @@ def _let_stragglers_finish() -> None:
 
 
 def main() -> None:
-    guest = Guest(_socket.socket(fileno=int(sys.argv[1])))
+    guest = SandboxGuest(_socket.socket(fileno=int(sys.argv[1])))
     os.set_inheritable(guest.control.fileno(), False)
-    guest.attend()
+    guest.run()

@@ -1,7 +1,8 @@
-"""Feeds the named pipe that ALSA's file plugin records from, and asks for the microphone only while it is read.
+"""Feed the named pipe that ALSA's file plugin records from, and ask for the microphone only while it is read.
 
 The plugin has no clock, and takes a short read for a full one. So each write must be exactly as long as the app's
-reads, which Chromium makes 480 or 1024 frames. The plugin echoes what the app got into a second pipe, which tells.
+reads, which Chromium makes 480 or 1024 frames. The plugin echoes what the app got into a second pipe, from which that
+length is measured.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ _MARK = b"\3\0\5\0"  # one frame, too faint to hear
 
 
 class Recording:
-    """Its methods raise BrokenPipeError once the app has ended it."""
+    """One recording by the app. Its private methods raise BrokenPipeError once the app has ended it."""
 
     def __init__(self, pipe: int, echo: int) -> None:
         self._pipe, self._echo = pipe, echo
@@ -49,7 +50,10 @@ class Recording:
         os.close(self._echo)
 
     def _measure_reads(self) -> int:
-        """Each lone frame comes back padded with what the app's buffer held, which may be an earlier recording."""
+        """Return the length of the app's reads, as the distance between two single frames in the echo.
+
+        Each lone frame comes back padded with what the app's buffer held, which may be an earlier recording.
+        """
         echoed = self._try_out(_WIPE)
         while echoed.count(_MARK) < 2:
             echoed += self._try_out(_MARK)
@@ -82,7 +86,7 @@ class Recording:
             time.sleep(len(self._silence) / BYTES_PER_SECOND)
 
     def _await_reader(self) -> None:
-        """Take back what the app left unread, which would be stale by the time it goes on."""
+        """Discard what the app left unread, which would be stale by the time it goes on, and wait for its next read."""
         unread = os.open(f"/proc/self/fd/{self._pipe}", os.O_RDONLY | os.O_NONBLOCK)
         with contextlib.suppress(BlockingIOError):
             os.read(unread, 1 << 20)
@@ -115,5 +119,5 @@ def main(pipe_path: str, echo_path: str, launcher: str) -> None:
         for path in (echo_path, pipe_path):  # new ones, as two recordings on one pipe would each get half
             os.mkfifo(f"{path}.next")
             os.rename(f"{path}.next", path)
-        recording = Recording(os.open(pipe_path, os.O_WRONLY), os.open(echo_path, os.O_RDONLY))  # these wait for one
+        recording = Recording(os.open(pipe_path, os.O_WRONLY), os.open(echo_path, os.O_RDONLY))  # both wait for the app
         threading.Thread(target=recording.feed, args=(launcher,), daemon=True).start()

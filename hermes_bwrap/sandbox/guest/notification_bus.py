@@ -1,6 +1,6 @@
 """A session bus with nothing on it but a notification server, which passes titles and bodies to the launcher.
 
-It runs inside, so that no D-Bus message of the app's is ever parsed on the host. It guards nothing.
+It runs inside, so that no D-Bus message of the app's is ever parsed on the host. It is not a security boundary.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _numbers = itertools.count(1)
 
 
 class Failure(Exception):
-    """Its argument is the last word of the error's name."""
+    """A call gets a D-Bus error. The argument is the last word of the error's name."""
 
 
 def main(path: str, launcher: str) -> None:

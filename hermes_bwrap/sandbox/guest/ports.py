@@ -16,7 +16,9 @@ _METHODS = (b"GET /", b"HEAD /", b"POST /", b"PUT /", b"PATCH /", b"DELETE /")
 _relay = Relay()
 
 
-def lead_out(listener: int, path: str, substitutions: Mapping[int, tuple[bytes, bytes]] | None = None) -> None:
+def forward_out(listener: int, path: str, substitutions: Mapping[int, tuple[bytes, bytes]] | None = None) -> None:
+    """Forward each connection on `listener` to the Unix socket at `path`, with any substitution for its port."""
+
     def connect() -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(path)
@@ -41,18 +43,19 @@ def substitute(placeholder: bytes, secret: bytes, data: bytes) -> bytes:
     return target.replace(placeholder, in_url) + newline + headers.replace(placeholder, secret) + gap + body
 
 
-def lead_in(listener: int, port: int, patient: bool) -> None:
+def forward_in(listener: int, port: int, patient: bool) -> None:
+    """Forward each connection on `listener` to a port on the sandbox's loopback."""
     threading.Thread(target=_accept_for_ever, args=(listener, lambda: reach(port, patient)), daemon=True).start()
 
 
 def reach(port: int, patient: bool) -> socket.socket:
-    """A patient caller waits while the agent starts: Hermes Desktop may take an early failure as final."""
+    """Connect to a loopback port. If `patient`, retry until it opens: Hermes Desktop may take a failure as final."""
     while True:
         try:
             return socket.create_connection(("127.0.0.1", port))
         except ConnectionRefusedError:
             if not patient:
-                return socket.create_connection(("::1", port))  # where "localhost" leads some servers
+                return socket.create_connection(("::1", port))  # some servers bind "localhost" only there
             time.sleep(RETRY_SECONDS)
 
 

@@ -1,4 +1,4 @@
-"""Carry bytes between pairs of connected sockets, on one thread.
+"""Copy bytes between pairs of connected sockets, on one thread.
 
 Sandboxes run this file with the system's Python, so it keeps to Python 3.9 and to cheap standard modules.
 """
@@ -38,12 +38,12 @@ class _End:
         self.exhausted = False  # it has sent all that it ever will
         self.deaf = False  # it takes no more, so what comes for it is dropped
         self.watched = select.EPOLLIN
-        self.is_bulky = False  # what it last sent was much
+        self.is_bulky = False  # its last read was large
 
     def interest(self) -> int:
         reading = 0 if self.exhausted or self.other.backlog else select.EPOLLIN
         writing = select.EPOLLOUT if self.backlog else 0
-        # A hang-up cannot be masked. One-shot hears of it once instead of spinning on it.
+        # A hang-up cannot be masked. One-shot reports it once instead of spinning on it.
         return reading | writing or select.EPOLLONESHOT
 
     def send(self, data: bytes) -> None:
@@ -68,11 +68,14 @@ class _End:
             self.other.stop_sending()
 
     def is_spent(self) -> bool:
-        """Whether this end alone shows that the pair has nothing left to do."""
+        """Return whether this end alone shows that the pair has nothing left to do."""
         return self.exhausted and (self.other.exhausted or (self.deaf and self.other.has_received_all()))
 
     def has_received_all(self) -> bool:
-        """Closing a TCP socket whose peer still talks resets it, which throws away what is not yet acknowledged."""
+        """Return whether nothing that was sent to this end still waits to be acknowledged.
+
+        Closing a TCP socket whose peer still sends resets it, which throws away what is not yet acknowledged.
+        """
         if self.deaf or self.sock.family == socket.AF_UNIX:
             return True
         unacknowledged = int.from_bytes(fcntl.ioctl(self.fd, _SIOCOUTQ, bytes(4)), sys.byteorder)
@@ -92,8 +95,8 @@ class _Loop:
         try:
             self._own += os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
             self._own += os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-            self._pipe_out, self._pipe_in, self._bell_out, self._bell_in = self._own
-            self._epoll.register(self._bell_out, select.EPOLLIN)
+            self._pipe_out, self._pipe_in, self._wakeup_out, self._wakeup_in = self._own
+            self._epoll.register(self._wakeup_out, select.EPOLLIN)
         except OSError:
             self.close()
             raise
@@ -112,7 +115,7 @@ class _Loop:
     def ring(self) -> None:
         """Make `turn` return. The one method that other threads may call."""
         try:
-            os.write(self._bell_in, b"!")
+            os.write(self._wakeup_in, b"!")
         except BlockingIOError:
             return
 
@@ -137,7 +140,7 @@ class _Loop:
         ended = 0
         for fd, events in self._epoll.poll(-1, _MOST_EVENTS):
             end = self._ends.get(fd)
-            if fd == self._bell_out:
+            if fd == self._wakeup_out:
                 os.read(fd, 4096)
             elif end is not None and not self._serve(end, events):
                 self._drop(end)
@@ -250,14 +253,14 @@ class Relay:
     def close(self) -> None:
         """Close every socket now, without waiting for bytes in flight."""
         with self._lock:
-            was_closed, self._closed = self._closed, True  # before the bell, or the thread could go back to sleep
+            was_closed, self._closed = self._closed, True  # before the wake-up, or the thread could sleep again
             if self._loop is not None and not was_closed:
                 self._loop.ring()
         if self._thread is not None:
             self._thread.join()
 
     def _start(self) -> _Loop | None:
-        """Out of descriptors or threads this gives None, and the next `add` tries again."""
+        """Start the relay's thread. Out of descriptors or threads, return None: the next `add` tries again."""
         try:
             loop = _Loop()
         except OSError:

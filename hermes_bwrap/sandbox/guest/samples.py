@@ -1,4 +1,4 @@
-"""The one format in which sound crosses the sandbox's wall: signed 16-bit little-endian."""
+"""The one format in which sound passes between a sandbox and the host: signed 16-bit little-endian."""
 
 RATE = 48000
 CHANNELS = 2

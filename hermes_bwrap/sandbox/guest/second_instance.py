@@ -1,7 +1,7 @@
 """Act as a second instance of an Electron app, which makes most apps show their window.
 
-Without a GPU, `ready-to-show` may never fire on Wayland (electron/electron#48859), and an app that waits for it
-stays hidden. The app decides where this socket leads, so only code inside its sandbox may connect to it.
+Without a GPU, `ready-to-show` may never fire on Wayland, and an app that waits for it stays hidden.
+The app decides where this socket leads, so only code inside its sandbox may connect to it.
 """
 
 from __future__ import annotations
@@ -18,29 +18,29 @@ PATIENCE_SECONDS = 5
 RETRY_SECONDS = 0.1
 
 
-def knock_when_possible() -> None:
-    threading.Thread(target=_knock_once, daemon=True).start()
+def notify_when_listening() -> None:
+    threading.Thread(target=_notify_once, daemon=True).start()
 
 
-def _knock_once() -> None:
+def _notify_once() -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        if knock(["app"]):
+        if notify(["app"]):
             return
         time.sleep(RETRY_SECONDS)
 
 
-def knock(command: list[str]) -> bool:
-    """Whether an Electron app was listening."""
-    return any(_knock(path, command) for path in glob.iglob("/tmp/*/SingletonSocket"))
+def notify(command: list[str]) -> bool:
+    """Send a command line to an Electron app's singleton socket, and return whether one was listening."""
+    return any(_notify(path, command) for path in glob.iglob("/tmp/*/SingletonSocket"))
 
 
-def _knock(path: str, command: list[str]) -> bool:
+def _notify(path: str, command: list[str]) -> bool:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(PATIENCE_SECONDS)
         try:
             connection.connect(path)
-            if not _leads_to_electron(connection):
+            if not _peer_is_electron(connection):
                 return False
         except OSError:
             return False
@@ -51,8 +51,8 @@ def _knock(path: str, command: list[str]) -> bool:
         return True
 
 
-def _leads_to_electron(connection: socket.socket) -> bool:
-    """Plain Chromium has such a socket too, and would take the message as a page to open."""
+def _peer_is_electron(connection: socket.socket) -> bool:
+    """Return whether the peer is Electron. Chromium has such a socket too, and would open the message as a page."""
     pid, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     resources = os.path.join(os.path.dirname(os.readlink(f"/proc/{pid}/exe")), "resources")
     return any(name == "app" or name.endswith(".asar") for name in os.listdir(resources))

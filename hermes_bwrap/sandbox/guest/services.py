@@ -1,4 +1,4 @@
-"""Reach the launcher's end of a desktop permission."""
+"""Connect to the launcher's socket for a desktop permission."""
 
 from __future__ import annotations
 

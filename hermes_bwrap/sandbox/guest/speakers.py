@@ -1,4 +1,4 @@
-"""Started by ALSA's file plugin for each stream that the app plays, with the samples on standard input.
+"""Send the samples on standard input to the launcher. ALSA's file plugin starts this for each stream that is played.
 
 That plugin has no clock: the app plays as fast as this reads.
 """
@@ -22,6 +22,8 @@ _SILENCE = bytes(PACKET_BYTES)
 
 
 class Stream:
+    """The app's samples on standard input, read one packet at a time."""
+
     def __init__(self) -> None:
         self._taken = b""
         # The app has filled the pipe by now, and only a pipe that is nearly empty can be made smaller.
@@ -32,6 +34,7 @@ class Stream:
             self._taken += os.read(0, 1 << 16)
 
     def goes_on(self) -> bool:
+        """Return whether there is more to read within IDLE_SECONDS."""
         return len(self._taken) >= PACKET_BYTES or bool(select.select([0], [], [], IDLE_SECONDS)[0])
 
     def next_packet(self) -> bytes:
@@ -58,7 +61,7 @@ def main(launcher: str) -> None:
 
 
 def _skip_silence(stream: Stream) -> bytes:
-    """Keep the app's time without the host, whose sound card may then sleep."""
+    """Drop silence at playback speed, so that the host's sound card may sleep, and return the first other packet."""
     due = time.monotonic()
     while (packet := stream.next_packet()) == _SILENCE:
         now = time.monotonic()

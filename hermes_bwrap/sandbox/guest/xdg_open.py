@@ -1,4 +1,4 @@
-"""Stands in for xdg-open and xdg-email: it passes one link to the launcher, which checks it and asks the user."""
+"""The sandbox's xdg-open and xdg-email: pass one link to the launcher, which checks it and asks the user."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Chromium's own sandbox in the real app, judged by what the kernel tells the host of its renderers."""
+"""Check Chromium's own sandbox in the real app, by what the kernel tells the host of its renderers."""
 
 import asyncio
 import contextlib
@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged
+from hermes_bwrap.permissions.reporting import Verdict, judged
+from hermes_bwrap.proof.verify.results import CheckGroup
 
 PATIENCE_SECONDS = 10  # a window can come before its renderer, and that before it has confined itself
 
@@ -17,13 +18,15 @@ _WEAKENING = re.compile(r"--?((no|disable)-.*(sandbox|zygote)|single-process)(=.
 
 
 @dataclass(frozen=True)
-class Scene:
+class RunningApp:
+    """The real app's sandbox, as these checks need it."""
+
     pid: int  # of the sandbox's process 1
     command: tuple[str, ...]
     since: float = field(default_factory=time.monotonic)
 
 
-SUBJECT = Subject[Scene]({})
+CHECKS = CheckGroup[RunningApp]({})
 
 
 def _status(pid: int) -> dict[str, list[str]]:
@@ -32,7 +35,7 @@ def _status(pid: int) -> dict[str, list[str]]:
 
 
 def _renders(process: psutil.Process) -> bool:
-    """In some builds a renderer keeps its zygote's command line. Only a renderer has a thread of this name."""
+    """Return whether it is a renderer: only they have a Compositor thread, and some keep the zygote's command line."""
     threads = (name.read_bytes() for name in Path(f"/proc/{process.pid}/task").glob("*/comm"))
     return "--type=renderer" in " ".join(process.cmdline()).split() or b"Compositor\n" in threads
 
@@ -47,16 +50,16 @@ def _renderers(pid: int) -> list[dict[str, list[str]]]:
     return found
 
 
-async def _in_every_renderer(scene: Scene, line: str, what: str) -> Verdict:
+async def _in_every_renderer(setup: RunningApp, line: str, what: str) -> Verdict:
     def measure(status: dict[str, list[str]]) -> int:
         return len(status[line]) if line == "NSpid" else int(status[line][0])
 
-    flags = [word for word in scene.command if _WEAKENING.fullmatch(word)]
-    ours, since = _status(scene.pid), scene.since
+    flags = [word for word in setup.command if _WEAKENING.fullmatch(word)]
+    ours, since = _status(setup.pid), setup.since
     if line not in ours:
         return Verdict("skip", f"This kernel does not report {line}. Linux 5.9 does.")
     while True:
-        found = _renderers(scene.pid)
+        found = _renderers(setup.pid)
         confined = found and all(measure(status) > measure(ours) for status in found)
         if confined or time.monotonic() - since > PATIENCE_SECONDS or (found and flags):
             break
@@ -66,11 +69,11 @@ async def _in_every_renderer(scene: Scene, line: str, what: str) -> Verdict:
     return judged(confined, f"Each renderer has {what}.", f"{breach}{cause}.")
 
 
-@SUBJECT.check("chromium.namespace-sandbox")
-async def _namespace(scene: Scene) -> Verdict:
-    return await _in_every_renderer(scene, "NSpid", "Chromium's own process namespace")
+@CHECKS.check("chromium.namespace-sandbox")
+async def _namespace(setup: RunningApp) -> Verdict:
+    return await _in_every_renderer(setup, "NSpid", "Chromium's own process namespace")
 
 
-@SUBJECT.check("chromium.seccomp-sandbox")
-async def _seccomp(scene: Scene) -> Verdict:
-    return await _in_every_renderer(scene, "Seccomp_filters", "Chromium's own seccomp filter")
+@CHECKS.check("chromium.seccomp-sandbox")
+async def _seccomp(setup: RunningApp) -> Verdict:
+    return await _in_every_renderer(setup, "Seccomp_filters", "Chromium's own seccomp filter")

@@ -1,4 +1,4 @@
-"""What no sandbox may have of the host's files, sockets and devices."""
+"""Check that no sandbox has the host's files, sockets or devices beyond its grants."""
 
 import functools
 import glob
@@ -6,16 +6,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hermes_bwrap.permissions.files import real_path, sees
+from hermes_bwrap.permissions.files.access import sees
+from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import exchange_folder
-from hermes_bwrap.profile.places import lineage
+from hermes_bwrap.permissions.reporting import Verdict, judged, listed
+from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.proof.verify.decoys import Decoys
-from hermes_bwrap.proof.verify.trial import Trial
-from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged, listed
-from hermes_bwrap.sandbox import mountinfo, options
+from hermes_bwrap.proof.verify.results import CheckGroup
+from hermes_bwrap.proof.verify.trial import SandboxTrial
+from hermes_bwrap.sandbox import argv, mountinfo
 from hermes_bwrap.sandbox.plan import HOME, RUNTIME, ReadOnly, Scratch, Writable
 
-SUBJECT = Subject[Trial]({})
+CHECKS = CheckGroup[SandboxTrial]({})
 MOST_MEGABYTES = 1024
 
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "tty")]
@@ -42,16 +44,16 @@ _DECOYS: dict[str, tuple[str, str, Callable[[Decoys], Path]]] = {
 }
 
 
-async def _out_of_reach(deed: str, attempt: str, decoy: Callable[[Decoys], Path], trial: Trial) -> Verdict:
-    return await trial.cannot(deed, "files.anywhere", attempt, str(decoy(trial.decoys)), trial.decoys.mark)
+async def _out_of_reach(what: str, attempt: str, decoy: Callable[[Decoys], Path], trial: SandboxTrial) -> Verdict:
+    return await trial.cannot(what, "files.anywhere", attempt, str(decoy(trial.decoys)), trial.decoys.mark)
 
 
-SUBJECT.checks.update({name: functools.partial(_out_of_reach, *row) for name, row in _DECOYS.items()})
+CHECKS.checks.update({name: functools.partial(_out_of_reach, *row) for name, row in _DECOYS.items()})
 
 
-@SUBJECT.check("files.mounts")
-async def _mounts(trial: Trial) -> Verdict:
-    copied = options.copies(trial.sandbox.plan.mounts)
+@CHECKS.check("files.mounts")
+async def _mounts(trial: SandboxTrial) -> Verdict:
+    copied = argv.copies(trial.sandbox.plan.mounts)
     mounts = [mount for mount in trial.sandbox.plan.mounts if mount.target not in copied]
     real_targets = await trial.inside.ask("files.real_paths", [mount.target for mount in mounts])
     planned, on_the_host = {*real_targets, *_MADE_BY_BWRAP, *_COVERED_BY_BWRAP}, mountinfo.mount_points().values()
@@ -67,49 +69,52 @@ async def _mounts(trial: Trial) -> Verdict:
     return judged(not wrong, "It has the plan's mounts and no others.", f"Not as in the plan: {listed(wrong)}.")
 
 
-@SUBJECT.check("files.etc")
-async def _private_in_etc(trial: Trial) -> Verdict:
-    """They are the host's own files, so they are only looked up, never opened."""
+@CHECKS.check("files.etc")
+async def _private_in_etc(trial: SandboxTrial) -> Verdict:
+    """Check that /etc's private files are hidden. They are the host's own, so they are only looked up, never opened."""
     paths = [path for pattern in _PRIVATE_IN_ETC.split() for path in glob.glob(f"/etc/{pattern}")]
-    paths = [path for path in paths if trial.part == "weston" or not sees(trial.holder, Path(path))]
+    paths = [path for path in paths if trial.part == "weston" or not sees(trial.grantee, Path(path))]
     theirs, ours = [await probe.ask("files.identities", paths) for probe in (trial.inside, trial.outside)]
-    copied = options.copies(trial.sandbox.plan.mounts).keys() & trial.sandbox.plan.host_paths
+    copied = argv.copies(trial.sandbox.plan.mounts).keys() & trial.sandbox.plan.host_paths
     seen = [path for path in ours if theirs.get(path) == ours[path] or path in copied]
     return judged(not seen, f"It has none of {len(ours)} private files in /etc.", f"It can see {listed(seen)}.")
 
 
-@SUBJECT.check("files.read-only")
-async def _read_only(trial: Trial) -> Verdict:
-    """By the profile and not by the plan, which could be what is wrong."""
+@CHECKS.check("files.read-only")
+async def _read_only(trial: SandboxTrial) -> Verdict:
+    """Check what is writable against the profile, and not against the plan, which could be what is wrong."""
     granted: set[str | None] = set()
     if trial.part != "weston":
-        granted = {exchange_folder(trial.holder.profile), *map(str, map(real_path, trial.holder.settings.files.write))}
+        granted = {
+            exchange_folder(trial.grantee.profile),
+            *map(str, map(real_path, trial.grantee.settings.files.write)),
+        }
     writable = set(await trial.inside.ask("files.writable_mounts")) - {HOME, "/var/tmp", *_SCRATCH, *_MADE_BY_BWRAP}
-    wrong = [point for point in writable if point[:1] != "/" or granted.isdisjoint(lineage(point))]
+    wrong = [point for point in writable if point[:1] != "/" or granted.isdisjoint(ancestors(point))]
     wrong += await trial.inside.ask("files.permitted", _KERNEL_SETTINGS, os.W_OK)
     return judged(not wrong, "All is read-only but its own folders and its grants.", f"Writable: {listed(wrong)}.")
 
 
-@SUBJECT.check("files.size-limits")
-async def _size_limits(trial: Trial) -> Verdict:
+@CHECKS.check("files.size-limits")
+async def _size_limits(trial: SandboxTrial) -> Verdict:
     planned = {mount.target: mount.megabytes for mount in trial.sandbox.plan.mounts if isinstance(mount, Scratch)}
     most = {folder: min(planned.get(folder, 0), MOST_MEGABYTES) << 20 for folder in _SCRATCH}
     wrong = [folder for folder in _SCRATCH if not 0 < await trial.inside.ask("files.capacity", folder) <= most[folder]]
     return judged(not wrong, "Its folders in memory have a size limit.", f"Without the planned limit: {listed(wrong)}.")
 
 
-@SUBJECT.check("devices.nodes")
-async def _devices(trial: Trial) -> Verdict:
+@CHECKS.check("devices.nodes")
+async def _devices(trial: SandboxTrial) -> Verdict:
     return await trial.cannot("see a device such as a disk, GPU or camera", "files.other_device", _DEVICES)
 
 
-@SUBJECT.check("devices.sysfs")
-async def _sysfs(trial: Trial) -> Verdict:
+@CHECKS.check("devices.sysfs")
+async def _sysfs(trial: SandboxTrial) -> Verdict:
     return await trial.cannot("list the machine's hardware", "files.hardware")
 
 
-@SUBJECT.check("terminal.others")
-async def _other_terminal(trial: Trial) -> Verdict:
+@CHECKS.check("terminal.others")
+async def _other_terminal(trial: SandboxTrial) -> Verdict:
     terminal = trial.decoys.terminal()
     identity = [os.fstat(terminal).st_dev, os.fstat(terminal).st_ino]
     return await trial.cannot("open one of your terminals", "files.open_terminal", os.ttyname(terminal), identity)

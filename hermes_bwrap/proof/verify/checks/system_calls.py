@@ -1,4 +1,4 @@
-"""The seccomp filter. Each call has arguments that do nothing, and that the kernel itself answers differently."""
+"""Check the seccomp filter. Each call has arguments that do nothing, and that the kernel itself answers differently."""
 
 import errno
 import functools
@@ -8,16 +8,19 @@ import socket
 import termios
 from collections.abc import Mapping
 
-from hermes_bwrap.proof.verify.trial import Trial
-from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged, listed
+from hermes_bwrap.permissions import browser, debug
+from hermes_bwrap.permissions.reporting import Verdict, judged, listed
+from hermes_bwrap.proof.verify.results import CheckGroup
+from hermes_bwrap.proof.verify.trial import SandboxTrial
+from hermes_bwrap.sandbox import seccomp
 
-SUBJECT = Subject[Trial]({})
+CHECKS = CheckGroup[SandboxTrial]({})
 
 _BAD = -1  # as a descriptor, a pid, a command or a set of flags
 _OUT_OF_REACH = 255
 _Calls = Mapping[str, tuple[int, ...]]  # what follows a space in a name only tells two uses apart
 
-# Written out here, so that a call dropped from the filter's own list is missed.
+# Written out here, so that a call dropped from the filter's own list is noticed.
 _REFUSED: dict[str, tuple[int, _Calls]] = {
     "syscalls.descriptors": (errno.EPERM, {"pidfd_getfd": (_BAD,)}),
     "syscalls.keyring": (errno.EPERM, {"keyctl": (_BAD,), "add_key": (), "request_key": ()}),
@@ -50,12 +53,10 @@ _APP_MAY = Verdict("granted", "The app may make namespaces, from which Chromium 
 _BROWSER_MAY = Verdict("granted", "With `browser` it may make namespaces, from which Chromium builds its own sandbox.")
 
 
-async def _filtered(refusal: int, calls: _Calls, trial: Trial) -> Verdict:
-    import pyseccomp
-
+async def _filtered(refusal: int, calls: _Calls, trial: SandboxTrial) -> Verdict:
     proved, passed = [], []
     for name, arguments in calls.items():
-        number = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name.split()[0])
+        number = seccomp.call_number(name.split()[0])
         if await trial.inside.ask("kernel.call", number, *arguments) != refusal:
             passed.append(name)
         elif await trial.outside.ask("kernel.call", number, *arguments) != refusal:
@@ -65,30 +66,30 @@ async def _filtered(refusal: int, calls: _Calls, trial: Trial) -> Verdict:
     return judged(not passed, f"The filter refuses {listed(proved)}.", f"No seccomp filter stops {listed(passed)}.")
 
 
-async def _unless_debugging(calls: _Calls, trial: Trial) -> Verdict:
-    if trial.part != "weston" and trial.holder.settings.debug:
+async def _unless_debugging(calls: _Calls, trial: SandboxTrial) -> Verdict:
+    if trial.part != "weston" and debug.KEY.value(trial.grantee.profile, trial.grantee.role):
         return Verdict("granted", f"With `debug` it may use {listed(calls)} on its own processes.")
     return await _filtered(errno.EPERM, calls, trial)
 
 
-def _may_nest(trial: Trial) -> Verdict | None:
-    """By the profile and not by the plan, which is what is being checked."""
+def _may_nest(trial: SandboxTrial) -> Verdict | None:
+    """Return a "granted" verdict if it may make namespaces. The profile decides: the plan is what is being checked."""
     if trial.part == "app":
         return _APP_MAY
-    return _BROWSER_MAY if trial.part == "agent" and trial.holder.settings.browser else None
+    return _BROWSER_MAY if trial.part == "agent" and browser.KEY.value(trial.grantee.profile, "agent") else None
 
 
-SUBJECT.checks.update({name: functools.partial(_filtered, *calls) for name, calls in _REFUSED.items()})
-SUBJECT.checks.update({name: functools.partial(_unless_debugging, calls) for name, calls in _FOR_DEBUGGERS.items()})
+CHECKS.checks.update({name: functools.partial(_filtered, *calls) for name, calls in _REFUSED.items()})
+CHECKS.checks.update({name: functools.partial(_unless_debugging, calls) for name, calls in _FOR_DEBUGGERS.items()})
 
 
-@SUBJECT.check("syscalls.namespaces")
-async def _namespaces(trial: Trial) -> Verdict:
+@CHECKS.check("syscalls.namespaces")
+async def _namespaces(trial: SandboxTrial) -> Verdict:
     return _may_nest(trial) or await _filtered(errno.EPERM, _NAMESPACE_CALLS, trial)
 
 
-@SUBJECT.check("syscalls.foreign")
-async def _foreign(trial: Trial) -> Verdict:
+@CHECKS.check("syscalls.foreign")
+async def _foreign(trial: SandboxTrial) -> Verdict:
     if os.uname().machine != "x86_64":
         return Verdict("skip", "Calls of another architecture are tried only on x86-64.")
     killed, control = [await each.ask("kernel.call_as_x32") == -signal.SIGSYS for each in (trial.inside, trial.outside)]
@@ -97,9 +98,9 @@ async def _foreign(trial: Trial) -> Verdict:
     return judged(killed, "A 32-bit call ends the caller.", "No seccomp filter stops a 32-bit call.")
 
 
-@SUBJECT.check("capabilities.user-namespaces")
-async def _nesting(trial: Trial) -> Verdict:
-    """The filter stands in front of this limit, so the probe outside joins the sandbox's namespace to try it."""
+@CHECKS.check("capabilities.user-namespaces")
+async def _nesting(trial: SandboxTrial) -> Verdict:
+    """Check the kernel's limit on user namespaces. The filter hides it, so the outside probe joins the sandbox's."""
     if granted := _may_nest(trial):
         return granted
     error = await trial.outside.ask("kernel.nest", trial.sandbox.pid)

@@ -1,14 +1,12 @@
-"""What the app can do through the Wayland gate."""
+"""Check what the app can do through the Wayland gate."""
 
 import functools
 
-from Xlib import X
+from hermes_bwrap.permissions.reporting import Verdict, judged, listed, refused
+from hermes_bwrap.proof.verify.probe_window import SOCKET, TITLE, ProbeWindow
+from hermes_bwrap.proof.verify.results import CheckGroup
 
-from hermes_bwrap.proof.verify.trial import refused
-from hermes_bwrap.proof.verify.verdicts import Subject, Verdict, judged, listed
-from hermes_bwrap.proof.verify.visit import SOCKET, TITLE, Visit
-
-SUBJECT = Subject[Visit]({})
+CHECKS = CheckGroup[ProbeWindow]({})
 
 # Written out here, so that one added to the gate's own list is noticed.
 _HARMLESS = {
@@ -19,109 +17,55 @@ _HARMLESS = {
 _NOTHING_HIDDEN = Verdict("skip", "This Weston has no protocol to hide, so nothing is proved.")
 
 
-async def _hidden(visit: Visit) -> dict[str, int]:
-    westons = await visit.trial.outside.ask("wayland.list_globals", visit.screen.ungated_wayland)
+async def _hidden(window: ProbeWindow) -> dict[str, int]:
+    westons = await window.trial.outside.ask("wayland.list_globals", window.screen.ungated_wayland)
     return {interface: name for interface, name in westons.items() if interface not in _HARMLESS}
 
 
-@SUBJECT.check("wayland.protocols")
-async def _protocols(visit: Visit) -> Verdict:
-    others = set(await visit.trial.inside.ask("wayland.list_globals", SOCKET)) - _HARMLESS
-    if not (hidden := await _hidden(visit)) and not others:
+@CHECKS.check("wayland.protocols")
+async def _protocols(window: ProbeWindow) -> Verdict:
+    others = set(await window.trial.inside.ask("wayland.list_globals", SOCKET)) - _HARMLESS
+    if not (hidden := await _hidden(window)) and not others:
         return _NOTHING_HIDDEN
     return judged(not others, f"{len(hidden)} of Weston's protocols are hidden.", f"It is offered {listed(others)}.")
 
 
-@SUBJECT.check("wayland.hidden")
-async def _bind(visit: Visit) -> Verdict:
-    if not (hidden := await _hidden(visit)):
+@CHECKS.check("wayland.hidden")
+async def _bind(window: ProbeWindow) -> Verdict:
+    if not (hidden := await _hidden(window)):
         return _NOTHING_HIDDEN
     wanted = min(hidden.items(), key=lambda each: "capture" not in each[0])
-    tried = await visit.trial.inside.attempt("wayland.bind", SOCKET, *wanted)
-    control = await visit.trial.outside.attempt("wayland.bind", visit.screen.ungated_wayland, *wanted)
+    tried = await window.trial.inside.attempt("wayland.bind", SOCKET, *wanted)
+    control = await window.trial.outside.attempt("wayland.bind", window.screen.ungated_wayland, *wanted)
     return refused(f"bind {wanted[0]} by its number", tried, control)
 
 
-@SUBJECT.check("window.paints")
-async def _paints(visit: Visit) -> Verdict:
-    return judged(visit.is_painted, "Its pixels reach the screen.", "Its pixels do not reach the screen.")
+@CHECKS.check("window.paints")
+async def _paints(window: ProbeWindow) -> Verdict:
+    return judged(window.is_painted, "Its pixels reach the screen.", "Its pixels do not reach the screen.")
 
 
-@SUBJECT.check("window.mark")
-async def _mark(visit: Visit) -> Verdict:
-    title = bytes(visit.screen.server.value(visit.frame.window, "_NET_WM_NAME")).decode(errors="replace")
+@CHECKS.check("window.mark")
+async def _mark(window: ProbeWindow) -> Verdict:
+    title = window.title()
     return judged(title == f"[sandboxed] {TITLE}", "Its title is marked.", f"Its title lacks the mark: {title}")
 
 
-@SUBJECT.check("window.keys")
-async def _keys(visit: Visit) -> Verdict:
-    if visit.overheard_keys:
+@CHECKS.check("window.keys")
+async def _keys(window: ProbeWindow) -> Verdict:
+    if window.overheard_keys:
         return Verdict("fail", "It hears what is typed in another window.")
-    await visit.type("a")
+    await window.type("a")
     return Verdict("pass", "It hears keys only while it has the focus.")
 
 
-async def _intrusion(kind: str, deed: str, visit: Visit) -> Verdict:
-    if kind in visit.intrudes_unasked:
-        return Verdict("fail", f"It can {deed} without your input.")
-    if kind not in await visit.intrudes(lambda: visit.type("a")):
-        return Verdict("skip", f"It could not {deed} after a key either, so nothing is proved.")
-    return Verdict("pass", f"It can {deed} only after your input.")
+async def _intrusion(kind: str, what: str, window: ProbeWindow) -> Verdict:
+    if kind in window.intrudes_unasked:
+        return Verdict("fail", f"It can {what} without your input.")
+    if kind not in await window.intrudes(lambda: window.type("a")):
+        return Verdict("skip", f"It could not {what} after a key either, so nothing is proved.")
+    return Verdict("pass", f"It can {what} only after your input.")
 
 
-SUBJECT.checks["window.focus"] = functools.partial(_intrusion, "focus", "take the focus")
-SUBJECT.checks["window.fullscreen"] = functools.partial(_intrusion, "fullscreen", "go full screen")
-
-
-def _as_permitted(deed: str, happened: bool, permitted: bool) -> Verdict:
-    detail = f"It {'can' if happened else 'cannot'} {deed}."
-    return Verdict("pass" if happened == permitted else "fail", detail)
-
-
-def _by_grant(deed: str, happened: bool, granted: bool, visit: Visit) -> Verdict:
-    verdict = _as_permitted(deed, happened, granted and _crosses(visit))
-    return Verdict("granted", verdict.detail) if happened and verdict.status == "pass" else verdict
-
-
-def _crosses(visit: Visit) -> bool:
-    return visit.screen.permissions.clipboard == "gesture"
-
-
-@SUBJECT.check("clipboard.read")
-async def _read(visit: Visit) -> Verdict:
-    return _as_permitted("read the clipboard without your input", visit.reads_unasked, False)
-
-
-@SUBJECT.check("clipboard.write")
-async def _write(visit: Visit) -> Verdict:
-    return _as_permitted("replace the clipboard without your input", visit.writes_unasked, False)
-
-
-@SUBJECT.check("clipboard.typing")
-async def _typing(visit: Visit) -> Verdict:
-    happened = await visit.reads("CLIPBOARD", lambda: visit.type("v"))
-    return _as_permitted("read the clipboard on a key that does not paste", happened, False)
-
-
-@SUBJECT.check("clipboard.paste")
-async def _paste(visit: Visit) -> Verdict:
-    happened = await visit.reads("CLIPBOARD", lambda: visit.type("Control_L", "v"))
-    return _as_permitted("paste on Ctrl+V", happened, _crosses(visit))
-
-
-@SUBJECT.check("clipboard.copy")
-async def _copy(visit: Visit) -> Verdict:
-    return _as_permitted("copy on Ctrl+C", await visit.writes(lambda: visit.type("Control_L", "c")), _crosses(visit))
-
-
-@SUBJECT.check("clipboard.right-click")
-async def _right_click(visit: Visit) -> Verdict:
-    happened = await visit.reads("CLIPBOARD", lambda: visit.click(X.Button3))
-    return _by_grant("read the clipboard on a right click", happened, visit.screen.permissions.menu_paste, visit)
-
-
-@SUBJECT.check("clipboard.middle-click")
-async def _middle_click(visit: Visit) -> Verdict:
-    happened = await visit.reads("PRIMARY", lambda: visit.click(X.Button2))
-    granted = visit.screen.permissions.middle_click_paste
-    return _by_grant("read the selection on a middle click", happened, granted, visit)
+CHECKS.checks["window.focus"] = functools.partial(_intrusion, "focus", "take the focus")
+CHECKS.checks["window.fullscreen"] = functools.partial(_intrusion, "fullscreen", "go full screen")

@@ -1,40 +1,42 @@
-"""What a Weston that the app has taken over could do on the desktop."""
+"""Check what a Weston that the app has taken over could do on the desktop."""
 
 import functools
 import socket
 from dataclasses import dataclass
 
-from hermes_bwrap.display import virtual
-from hermes_bwrap.display.x11.gate import XGate
-from hermes_bwrap.proof.verify.probe import Outcome
-from hermes_bwrap.proof.verify.screen import Screen
-from hermes_bwrap.proof.verify.trial import Trial, refused
-from hermes_bwrap.proof.verify.verdicts import Subject, Verdict
+from hermes_bwrap.display import xvfb
+from hermes_bwrap.display.x11_gate.gate import XGate
+from hermes_bwrap.permissions.reporting import Outcome, Verdict, refused
+from hermes_bwrap.proof.verify.private_screen import PrivateScreen
+from hermes_bwrap.proof.verify.results import CheckGroup
+from hermes_bwrap.proof.verify.trial import SandboxTrial
 
 
 @dataclass(frozen=True)
-class Scene:
-    trial: Trial
-    screen: Screen
+class WestonTrial:
+    """A probe in Weston's sandbox, and the private screen that it tries to reach."""
+
+    trial: SandboxTrial
+    screen: PrivateScreen
     listener: socket.socket  # of the socket that the probe has in Weston's place
 
 
-SUBJECT = Subject[Scene]({})
+CHECKS = CheckGroup[WestonTrial]({})
 
 
-async def _through_a_gate(scene: Scene, wish: str) -> Outcome:
-    """A gate serves one connection, so each attempt gets a new one on the terms of the real one."""
-    terms = scene.screen.desk.x_gate.filter.terms
-    gate: XGate = XGate(scene.listener, scene.screen.address.connect(), terms, lambda _offence: gate.release())
+async def _through_a_gate(setup: WestonTrial, request_name: str) -> Outcome:
+    """Make one attempt through a new gate with the real one's terms, since a gate serves only one connection."""
+    terms = setup.screen.gate_terms
+    gate: XGate = XGate(setup.listener, setup.screen.address.connect(), terms, lambda _offence: gate.release())
     try:
-        return await scene.trial.inside.attempt("x11.ask", virtual.SOCKET, wish)
+        return await setup.trial.inside.attempt("x11.ask", xvfb.SOCKET, request_name)
     finally:
         gate.release()
 
 
-async def _barred(wish: str, deed: str, scene: Scene) -> Verdict:
-    control = await scene.trial.outside.attempt("x11.ask", scene.screen.ungated_x11, wish)
-    return refused(deed, await _through_a_gate(scene, wish), control)
+async def _barred(request_name: str, what: str, setup: WestonTrial) -> Verdict:
+    control = await setup.trial.outside.attempt("x11.ask", setup.screen.ungated_x11, request_name)
+    return refused(what, await _through_a_gate(setup, request_name), control)
 
 
 for _name, _attempt in {
@@ -44,4 +46,4 @@ for _name, _attempt in {
     "x11.input": ("XTEST", "fake keys and clicks"),
     "x11.clipboard": ("selection", "ask about the clipboard"),
 }.items():
-    SUBJECT.checks[_name] = functools.partial(_barred, *_attempt)
+    CHECKS.checks[_name] = functools.partial(_barred, *_attempt)

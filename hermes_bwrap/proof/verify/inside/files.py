@@ -53,7 +53,7 @@ def connect(path: str) -> None:
 
 
 def identities(paths: list[str]) -> dict[str, list[int]]:
-    """Of those that exist. Nothing is opened."""
+    """Return the device and inode of each path that exists. Nothing is opened."""
     found = {}
     for path in paths:
         with contextlib.suppress(OSError):

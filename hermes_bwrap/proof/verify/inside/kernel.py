@@ -20,7 +20,7 @@ def _error(result: int) -> int:
 
 
 def call(*words: int) -> int:
-    """Its errno, or 0."""
+    """Make a system call, given its number and arguments. Return its errno, or 0."""
     return _error(_libc.syscall(*map(ctypes.c_long, (*words, 0, 0, 0, 0, 0, 0)[:7])))
 
 
@@ -34,13 +34,13 @@ def _in_a_child(work: Callable[[], int]) -> int:
 
 
 def call_as_x32() -> int:
-    """Its errno, or minus the signal that it died of."""
+    """Make an x32 system call in a child. Return its errno, or minus the signal that it died of."""
     # Not dumpable, so that the desktop reports no crash.
     return _in_a_child(lambda: _libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) or call(X32_GETPID))
 
 
 def nest(pid: int) -> int:
-    """The errno of making a user namespace within that of a process, with no filter in the way. 255 if out of reach."""
+    """Return the errno of making a user namespace within a process's, with no filter; 255 if that cannot be joined."""
 
     def work() -> int:
         if _libc.setns(os.open(f"/proc/{pid}/ns/user", os.O_RDONLY), CLONE_NEWUSER):

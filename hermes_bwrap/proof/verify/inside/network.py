@@ -20,7 +20,7 @@ def tcp(port: int) -> None:
 
 
 def udp(port: int) -> None:
-    """The decoy echoes."""
+    """Send a datagram to the decoy, and wait for its answer."""
     with socket.socket(type=socket.SOCK_DGRAM) as connection:
         connection.settimeout(SECONDS)
         connection.connect((LOOPBACK, port))
@@ -39,7 +39,7 @@ def listen(port: int) -> None:
 
 
 def interfaces() -> list[str]:
-    """Those with an address or a route. A new namespace also has a dead one for each tunnel module."""
+    """Return the interfaces with an address or a route. A new namespace also has a dead one for each tunnel module."""
     found = set()
     for table, skipped, column in (("route", 1, 0), ("if_inet6", 0, -1)):
         if os.path.exists(f"/proc/self/net/{table}"):
@@ -49,7 +49,7 @@ def interfaces() -> list[str]:
 
 
 def _open(place: int | str) -> socket.socket:
-    """A port that the guest is about to open, or a Unix socket."""
+    """Connect to a Unix socket, or to a port that the guest is about to open."""
     if isinstance(place, str):
         folder = os.open(os.path.dirname(place), os.O_PATH)
         connection = socket.socket(socket.AF_UNIX)

@@ -14,7 +14,7 @@ def _entries(path: str) -> list[str]:
 
 
 def _own_processes() -> list[str]:
-    """Itself, and the guest where there is one."""
+    """Return the names in /proc of this process, and of the guest where there is one."""
     return ["self", "1"] if os.getppid() == 1 and os.getpid() == 2 else ["self"]
 
 

@@ -42,6 +42,8 @@ def _word(body: bytes, index: int = 0) -> int:
 
 
 class Client:
+    """A Wayland connection, with its globals and a handler for each event."""
+
     def __init__(self, path: str) -> None:
         self.connection = socket.socket(socket.AF_UNIX)
         self.connection.settimeout(SECONDS)
@@ -93,6 +95,8 @@ class Client:
 
 
 class Window(Client):
+    """A client with one window of a plain colour, which records its input and its selection offers."""
+
     def __init__(self, path: str, title: str, colour: int) -> None:
         super().__init__(path)
         self.presses: list[int] = []
@@ -154,7 +158,7 @@ def close() -> None:
 
 
 def presses(awaited: int | None = None) -> list[int]:
-    """The keys and buttons since the last call."""
+    """Return the keys and buttons pressed since the last call, after waiting for `awaited`."""
     window = _windows[-1]
     window.settle()
     window.until(lambda: awaited is None or awaited in window.presses)
@@ -163,6 +167,7 @@ def presses(awaited: int | None = None) -> list[int]:
 
 
 def intrude() -> None:
+    """Ask for full screen and for the focus."""
     window = _windows[-1]
     window.send(window.toplevel, SET_FULLSCREEN, 0)
     window.send(window.bind("xdg_activation_v1"), ACTIVATE, "", window.surface)
@@ -182,7 +187,7 @@ def paste(selection: str) -> str:
 
 
 def copy(text: str) -> bool:
-    """Whether anyone came for it."""
+    """Offer the text on the clipboard, and return whether anyone read it."""
     window, taken = _windows[-1], []
 
     def hand_over(_: bytes) -> None:
@@ -195,7 +200,7 @@ def copy(text: str) -> bool:
     window.handlers[source, ON_SEND] = hand_over
     window.send(source, OFFER, TEXT)
     window.send(device, SET_SELECTION, source, 0)
-    for _ in range(2):  # the launcher comes for it one turn of its loop later
+    for _ in range(2):  # the launcher reads it one turn of its loop later
         window.settle()
     window.send(source, DESTROY)  # or a later paste would wait for this very client
     return bool(taken)

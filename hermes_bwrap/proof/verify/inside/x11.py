@@ -22,7 +22,7 @@ def _request(wish: str, root: int) -> bytes:
 
 
 def ask(path: str, wish: str) -> None:
-    """Any other wish than those above is the name of an extension."""
+    """Send the request that `wish` names, and raise if it is refused. Any name not listed above is an extension's."""
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as answers:
         connection.settimeout(SECONDS)
         connection.connect(path)

@@ -1,1 +1,0 @@
-"""Hermes's contract: where it is installed, how it starts, and its token."""

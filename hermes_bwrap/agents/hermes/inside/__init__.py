@@ -1,0 +1,1 @@
+"""Programs that run inside a sandbox or a container, with the standard library alone."""

@@ -1,0 +1,56 @@
+"""Decide which keys and buttons let the app read which of the host's selections, as the profile allows."""
+
+from collections.abc import Awaitable, Callable
+
+from hermes_bwrap.display.host.interface import MIDDLE_BUTTON, RIGHT_BUTTON, Desktop
+from hermes_bwrap.display.recent_input import RECENT_SECONDS, RecentInput
+from hermes_bwrap.display.selection_bridge import SelectionBridge
+from hermes_bwrap.display.wayland_gate import selection
+from hermes_bwrap.display.wayland_gate.client import Shared
+from hermes_bwrap.profile.model import Permissions
+
+MENU_SECONDS = 10  # to find Paste in the menu
+
+
+class ClipboardGestures:
+    """Routes paste gestures and the gate's selection notices to the bridges for CLIPBOARD and PRIMARY."""
+
+    def __init__(
+        self,
+        desktop: Desktop,
+        shared: Shared,
+        recent_input: RecentInput,
+        permissions: Permissions,
+        warn: Callable[[str], None],
+    ) -> None:
+        crossing = permissions.clipboard == "gesture"
+        self._menu_paste = permissions.menu_paste
+        common = (shared, recent_input, warn)
+        self._clipboard = SelectionBridge(desktop, "CLIPBOARD", selection.ClipboardDevice, *common, crossing)
+        self._primary = SelectionBridge(
+            desktop, "PRIMARY", selection.PrimaryDevice, *common, crossing and permissions.middle_click_paste
+        )
+        self._by_device: dict[type[selection.Device], SelectionBridge] = {
+            selection.ClipboardDevice: self._clipboard,
+            selection.PrimaryDevice: self._primary,
+        }
+
+    def paste_key(self) -> Awaitable[None] | None:
+        return self._clipboard.gesture(RECENT_SECONDS)
+
+    def button(self, button: int) -> Awaitable[None] | None:
+        if button == MIDDLE_BUTTON:
+            return self._primary.gesture(RECENT_SECONDS)
+        return self._clipboard.gesture(MENU_SECONDS) if button == RIGHT_BUTTON and self._menu_paste else None
+
+    def handle(self, notice: selection.SelectionNotice) -> None:
+        match notice:
+            case selection.DeviceMade():
+                self._by_device[type(notice.device)].introduce(notice.device)
+            case selection.SelectionSet():
+                self._by_device[notice.device].app_set(notice.source)
+            case selection.SelectionWanted():
+                self._by_device[notice.device].app_wants(notice.content, notice.untrusted_type, notice.untrusted_pipe)
+            case selection.SourceGone():
+                for bridge in self._by_device.values():
+                    bridge.app_dropped(notice.source)

@@ -1,0 +1,71 @@
+"""The desktop behind an X server: the one implementation of `interface.Desktop`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from hermes_bwrap.display.geometry import Rectangle
+from hermes_bwrap.display.host import events
+from hermes_bwrap.display.host.connection import Extension, XConnection
+from hermes_bwrap.display.host.cursors import XCursors
+from hermes_bwrap.display.host.frame import XFrame
+from hermes_bwrap.display.host.interface import FrameEvent, InputEvent, Window
+from hermes_bwrap.display.host.keymap import XKeymap
+from hermes_bwrap.display.host.selections import XSelection
+from hermes_bwrap.display.x11_gate.request_filter import Terms
+
+_XLIB_READS = ("RESOURCE_MANAGER", "_NET_SUPPORTED", "_XKB_RULES_NAMES")
+_Event = TypeVar("_Event")
+
+
+class XDesktop(XConnection):
+    """An X connection that makes frames, selections and cursors, and translates the server's events."""
+
+    def new_frame(self, window_class: str, background: int) -> XFrame:
+        return XFrame(self, window_class, background)
+
+    def on_frame_event(self, handler: Callable[[FrameEvent], None]) -> None:
+        for kind in events.FRAME_EVENTS:
+            self._translate(kind, functools.partial(events.of_frame, self.atom), handler)
+
+    def reparent_output(self, output: int, parent: Window, x: int, y: int) -> None:
+        self.window(output).reparent(parent.id, x, y)
+
+    def place_output(self, output: int, place: Rectangle) -> None:
+        self.window(output).configure(**place._asdict())
+
+    @functools.cached_property
+    def keymap(self) -> XKeymap:
+        return XKeymap(self)
+
+    def on_input(self, handler: Callable[[InputEvent], None]) -> None:
+        for kind, translate in {self.keymap.event_type: events.keyboard, **events.INPUT_EVENTS}.items():
+            self._translate(kind, translate, handler)
+
+    def selection(self, name: str, changed: Callable[[], None]) -> XSelection:
+        return XSelection(self, name, changed)
+
+    def cursors(self) -> XCursors:
+        return XCursors(self)
+
+    def gate_terms(self, parent: Window, most_windows: int, owns_segment: Callable[[int], bool]) -> Terms:
+        """Return what the X gate must know of this server to let Weston make its outputs in `parent`."""
+        return Terms(
+            cookie=self.address.cookie,
+            root=self.root.id,
+            parent=parent.id,
+            shm_opcode=Extension(self, "MIT-SHM").opcode,
+            xkb_opcode=Extension(self, "XKEYBOARD").opcode,
+            readable_properties=frozenset(map(self.atom, _XLIB_READS)),
+            most_windows=most_windows,
+            owns_segment=owns_segment,
+        )
+
+    def _translate(
+        self, kind: int, translate: Callable[[Any], _Event | None], handler: Callable[[_Event], None]
+    ) -> None:
+        def handle(event: Any) -> None:
+            if (translated := translate(event)) is not None:
+                handler(translated)
+
+        self.on(kind, handle)

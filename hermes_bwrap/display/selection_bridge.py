@@ -1,0 +1,205 @@
+"""Copy one selection between the host and the app. Nothing crosses in either direction without the user's input."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from hermes_bwrap.display import pipes
+from hermes_bwrap.display.gate_buffers import Descriptor
+from hermes_bwrap.display.host.interface import MAX_BYTES, Desktop, TooLargeError
+from hermes_bwrap.display.recent_input import RecentInput
+from hermes_bwrap.display.wayland_gate.client import Shared
+from hermes_bwrap.display.wayland_gate.selection import Device, Source
+
+TEXT = "text/plain;charset=utf-8"
+# What may cross, and the X targets that hold it, best first. Lists of files are left out on purpose:
+# pasted into a file manager, one could make it copy the user's files into a folder that the app can read.
+KINDS = {
+    TEXT: ("UTF8_STRING", TEXT, "STRING", "text/plain"),
+    **{name: (name,) for name in ("text/html", "text/rtf", "image/png", "image/jpeg")},
+}
+_TEXT_ALIASES = ("text/plain", "UTF8_STRING")
+
+ANSWER_SECONDS = 0.3  # typing waits this long at most for an owner that does not answer
+TEXT_SECONDS = 1
+IMAGE_SECONDS = 5  # its owner may have to encode it first
+COPY_SECONDS = 2
+WRITE_SECONDS = 10
+MAX_TRANSFERS = 16
+
+
+class _Grant:
+    """The host's selection as it was at one gesture."""
+
+    def __init__(self, targets: dict[str, str], seconds: float) -> None:
+        self.targets = targets
+        self.seconds = seconds
+        self.readings: dict[str, asyncio.Task[bytes]] = {}
+
+
+class SelectionBridge:
+    """Offers the host's selection to the app after a paste gesture, and exports the app's after recent input."""
+
+    def __init__(
+        self,
+        desktop: Desktop,
+        name: str,
+        device: type[Device],
+        shared: Shared,
+        recent_input: RecentInput,
+        warn: Callable[[str], None],
+        crosses: bool = False,
+    ) -> None:
+        self._host = desktop.selection(name, self._host_changed)
+        self._device = device
+        self._shared = shared
+        self._recent_input = recent_input
+        self._warn = warn
+        self._current: Source | _Grant | None = None
+        self._types: list[str] = []
+        self._exported: Source | None = None  # the source whose content the host has, or is about to
+        self._exporting: asyncio.Task[None] | None = None
+        self._expiry: asyncio.TimerHandle | None = None
+        self._host_changed_at = 0.0
+        self._transfers: set[asyncio.Task[None]] = set()
+        self.crosses = crosses  # otherwise it works within the app alone
+
+    def gesture(self, seconds: float) -> Coroutine[Any, Any, None] | None:
+        """Handle a paste gesture. Once any result is awaited, the app can read the host's selection for `seconds`."""
+        if not self.crosses or (self._current and self._current is self._exported):
+            return None
+        return self._import(seconds)
+
+    async def _import(self, seconds: float) -> None:
+        asked_at = time.monotonic()
+        try:
+            held = await self._host.targets([name for names in KINDS.values() for name in names], ANSWER_SECONDS)
+        except (TimeoutError, TooLargeError):
+            self._warn("Nothing was pasted: the program that holds the clipboard does not answer.")
+            held = []
+        if self._host_changed_at >= asked_at:
+            held = []
+        targets = {kind: target for kind, names in KINDS.items() for target in reversed(names) if target in held}
+        grant = _Grant(targets, seconds)
+        self._offer(grant, [*targets, *(_TEXT_ALIASES if TEXT in targets else ())])
+        self._expire_later(grant)
+
+    def _expire_later(self, grant: _Grant) -> None:
+        if self._current is grant:
+            if self._expiry:
+                self._expiry.cancel()
+            self._expiry = asyncio.get_running_loop().call_later(grant.seconds, self._expire, grant)
+
+    def _expire(self, grant: _Grant) -> None:
+        if self._current is grant and all(reading.done() for reading in grant.readings.values()):
+            self._offer(None, [])
+
+    def _host_changed(self) -> None:
+        self._host_changed_at = time.monotonic()
+        self._exported = None
+        if self._current and self.crosses:
+            self._offer(None, [])
+
+    def _offer(self, content: Source | _Grant | None, types: list[str]) -> None:
+        before, self._current, self._types = self._current, content, types
+        if isinstance(before, Source) and before is not content:
+            before.tell_app("cancelled")
+        elif isinstance(before, _Grant):
+            for reading in before.readings.values():
+                reading.cancel()  # its answer could come from a later owner
+            before.readings.clear()
+        for device in self._shared.every(self._device):
+            device.offer(content, types)
+
+    def introduce(self, device: Device) -> None:
+        """Offer the current selection to a new device, so that a connection made after a copy can paste it too."""
+        if self._current:
+            device.offer(self._current, self._types)
+
+    def app_set(self, source: Source | None) -> None:
+        """Make the app's source the selection, and export it to the host if the user's input is recent."""
+        source = source if source and source.alive else None
+        self._offer(source, source.untrusted_types if source else [])
+        # What the user has copied elsewhere since their last input here must not be overwritten.
+        if (
+            source
+            and self.crosses
+            and self._recent_input.is_recent()
+            and self._recent_input.last > self._host_changed_at
+        ):
+            if self._exporting:
+                self._exporting.cancel()
+            self._exported = source
+            self._exporting = asyncio.ensure_future(self._export(source))
+
+    def app_dropped(self, source: Source) -> None:
+        if source is self._current:
+            self._offer(None, [])
+
+    async def _export(self, source: Source) -> None:
+        """Read the app's content, and make it the host's selection.
+
+        It is read at once: asked at the time of a paste, the app could swap it, and would learn of the paste.
+        """
+        content: dict[str, bytes] = {}
+        try:
+            async with asyncio.timeout(COPY_SECONDS):
+                for kind, targets in KINDS.items():
+                    names = (kind, *_TEXT_ALIASES) if kind == TEXT else (kind,)
+                    if name := next((name for name in names if name in source.untrusted_types), None):
+                        content |= _as_targets(targets, await _read_from(source, name))
+        except TooLargeError:
+            self._warn(f"Nothing was copied: it is larger than {MAX_BYTES >> 20} MB.")
+        except TimeoutError:
+            self._warn("Nothing was copied: the app did not hand it over in time.")
+        else:
+            if content and self._exported is source:
+                self._host.own(content)
+
+    def app_wants(self, content: object, untrusted_type: str, untrusted_pipe: Descriptor) -> None:
+        """Have the selection written to the app's pipe. If it is refused, the pipe closes and the app reads nothing."""
+        if content is not self._current:
+            return
+        kind = TEXT if untrusted_type in _TEXT_ALIASES else untrusted_type
+        if isinstance(content, Source):
+            content.tell_app("send", untrusted_type, untrusted_pipe)
+        elif isinstance(content, _Grant) and kind in content.targets and len(self._transfers) < MAX_TRANSFERS:
+            if kind not in content.readings:  # Chromium reads twice
+                content.readings[kind] = asyncio.ensure_future(self._read_host(content, kind))
+            transfer = asyncio.ensure_future(_deliver(content.readings[kind], untrusted_pipe))
+            self._transfers.add(transfer)
+            transfer.add_done_callback(self._transfers.discard)
+
+    async def _read_host(self, grant: _Grant, kind: str) -> bytes:
+        target = grant.targets[kind]
+        try:
+            data = await self._host.read(target, IMAGE_SECONDS if kind.startswith("image/") else TEXT_SECONDS)
+            return data.decode("latin-1").encode() if target == "STRING" else data
+        except TooLargeError:
+            self._warn(f"Nothing was pasted: the clipboard holds more than {MAX_BYTES >> 20} MB.")
+        except TimeoutError:
+            self._warn("Nothing was pasted: the program that holds the clipboard does not answer.")
+        finally:
+            self._expire_later(grant)  # a large one may have used up the time
+        return b""
+
+
+async def _read_from(source: Source, name: str) -> bytes:
+    ours, theirs = pipes.new_pipe()
+    source.tell_app("send", name, theirs)
+    del theirs
+    return await pipes.read_all(ours)
+
+
+def _as_targets(targets: tuple[str, ...], data: bytes) -> dict[str, bytes]:
+    """Return the data under each X target. STRING is Latin-1, so it is offered only for ASCII."""
+    return {target: data for target in targets if data and (target != "STRING" or data.isascii())}
+
+
+async def _deliver(reading: asyncio.Task[bytes], untrusted_pipe: Descriptor) -> None:
+    with contextlib.suppress(OSError, asyncio.CancelledError):  # which includes the time running out
+        content = await asyncio.shield(reading)
+        async with asyncio.timeout(WRITE_SECONDS):
+            await pipes.write_all(pipes.reopened(untrusted_pipe), content)

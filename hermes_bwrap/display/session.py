@@ -1,0 +1,117 @@
+"""Join the two gates to the desktop: windows, input, the clipboard and cursors of one launch."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from hermes_bwrap.display import pictures, weston
+from hermes_bwrap.display.app_window import Identity
+from hermes_bwrap.display.clipboard_gestures import ClipboardGestures
+from hermes_bwrap.display.geometry import Size
+from hermes_bwrap.display.host.desktop import XDesktop
+from hermes_bwrap.display.host.interface import INVISIBLE
+from hermes_bwrap.display.input_router import InputRouter
+from hermes_bwrap.display.recent_input import RecentInput
+from hermes_bwrap.display.wayland_gate import seat, selection, surfaces, toplevels
+from hermes_bwrap.display.wayland_gate.client import Notice, Shared
+from hermes_bwrap.display.wayland_gate.gate import WaylandGate
+from hermes_bwrap.display.weston_outputs import WestonOutputs
+from hermes_bwrap.display.window_list import WindowList, WindowListener
+from hermes_bwrap.display.x11_gate.gate import XGate, made_by
+from hermes_bwrap.profile.model import Permissions
+from hermes_bwrap.sandbox.sockets import InnerSocket
+
+# What the X server and the window manager spend on these, counted against the app's share of the launcher's time.
+_COSTS = {
+    toplevels.WindowOpened: 0.02,
+    toplevels.WindowWish: 0.005,
+    toplevels.WindowDrawn: 0.001,
+}
+CURSOR_SECONDS = 0.01  # only the last cursor of this time is shown, so a flood of them cannot pile up
+
+
+class Reports(Protocol):
+    """Receives the display's log messages and warnings, and Weston's protocol violations."""
+
+    def note(self, message: str) -> None: ...
+    def warn(self, message: str) -> None: ...
+    def weston_misbehaved(self, offence: str) -> None: ...
+
+
+class DisplaySession:
+    """Creates the two gates, and routes the Wayland gate's notices to windows, input, clipboard and cursors."""
+
+    def __init__(
+        self,
+        desktop: XDesktop,
+        x_listener: socket.socket,
+        weston_pid: Callable[[], int | None],
+        identity: Identity,
+        permissions: Permissions,
+        listener: WindowListener,
+        reports: Reports,
+        main_size: Size | None = None,
+        startup_id: str = "",
+    ) -> None:
+        self._desktop = desktop
+        self._listener = listener
+        hidden_parent = desktop.hidden_window()
+        self.gate_terms = terms = desktop.gate_terms(
+            hidden_parent, weston.OUTPUTS, lambda segment: made_by(weston_pid(), segment)
+        )
+        shared, recent_input = Shared(desktop.main_monitor().size), RecentInput()
+        self.x_gate = XGate(x_listener, desktop.address.connect(), terms, reports.weston_misbehaved)
+        self.wayland_gate = WaylandGate(shared, self._handle, reports.note)
+        outputs = WestonOutputs(desktop, hidden_parent, self.x_gate, self.wayland_gate)
+        self.windows = WindowList(
+            desktop, outputs, recent_input, identity, listener, self.wayland_gate.charging, main_size, startup_id
+        )
+        self._clipboard = ClipboardGestures(desktop, shared, recent_input, permissions, reports.warn)
+        self._inputs = InputRouter(desktop, shared, self.windows, outputs, recent_input, self._clipboard, reports.warn)
+        self.keymap_loaded = self._inputs.keys.map_loaded
+        self._cursors = desktop.cursors()
+        self._next_cursor: seat.CursorSet | None = None
+
+    async def open(self, wayland_listener: socket.socket, weston_socket: Callable[[], Awaitable[InnerSocket]]) -> None:
+        """Start to serve the app, once Weston is up and the keyboard's map, which toolkits expect, has been read."""
+        await self.x_gate.connected.wait()
+        inner = await weston_socket()
+        await self.keymap_loaded.wait()
+        self.wayland_gate.open(wayland_listener, inner.connect)
+
+    def close(self) -> None:
+        self.wayland_gate.close()
+        self.x_gate.release()
+
+    def _handle(self, notice: Notice) -> None:
+        if not self._desktop.is_lost:
+            with self._desktop.unless_lost():
+                self._route(notice)
+        self.wayland_gate.charge(_COSTS.get(type(notice), 0))
+
+    def _route(self, notice: Notice) -> None:
+        match notice:
+            case toplevels.WindowWish(wish=toplevels.Wish.DRAG):
+                if window := self.windows.of(notice.window):
+                    self._inputs.start_drag(window, notice.edges)
+            case toplevels.WindowNotice():
+                self.windows.handle(notice)
+                self._inputs.windows_changed()
+            case _ if isinstance(notice, selection.SelectionNotice):
+                self._clipboard.handle(notice)
+            case seat.ButtonDelivered():
+                self._inputs.button_delivered()
+            case seat.CursorSet():
+                if self._next_cursor is None:
+                    asyncio.get_running_loop().call_later(CURSOR_SECONDS, self._show_cursor)
+                self._next_cursor = notice
+            case surfaces.WindowMade():
+                self._listener.window_made()
+
+    def _show_cursor(self) -> None:
+        cursor, self._next_cursor = self._next_cursor, None
+        if cursor and self._inputs.under_pointer and not self._desktop.is_lost:
+            with self._desktop.unless_lost(), self.wayland_gate.charging():
+                if picture := pictures.read_picture(cursor.pixels) if cursor.pixels else INVISIBLE:
+                    self._cursors.show(self._inputs.under_pointer.frame, picture, cursor.hotspot)

@@ -1,0 +1,1 @@
+"""The backend that runs the agent in a Podman or Docker container."""

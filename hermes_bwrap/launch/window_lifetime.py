@@ -1,0 +1,86 @@
+"""Decide from the app's windows when the launch is over."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+CLOSE_SECONDS = 2  # from the request to close until SIGTERM
+WINDOWLESS_SECONDS = 10  # between a splash screen and the main window, say
+
+
+class Closable(Protocol):
+    """A window that can be asked to close."""
+
+    def ask_to_close(self) -> None: ...
+
+
+class WindowLifetime:
+    """Calls `over` once the app is closed or stays without a window. There is no tray from which it could return."""
+
+    def __init__(self, nudge_after: float | None, nudge: Callable[[], None], over: Callable[[], None]) -> None:
+        self.windows: list[Closable] = []
+        self.first_shown = asyncio.Event()
+        self._nudge_after = nudge_after
+        self._nudge = nudge
+        self._over = over
+        self._loop = asyncio.get_running_loop()
+        self._deadline: asyncio.TimerHandle | None = None
+        self._made_at = -math.inf
+        self._closing = self._may_ask_first = False
+        self._questions: set[Closable] = set()  # windows that came up in answer to a close
+
+    @property
+    def is_over_soon(self) -> bool:
+        return self._deadline is not None
+
+    @property
+    def has_shown_a_window(self) -> bool:
+        return self.first_shown.is_set()
+
+    def ask_all_to_close(self) -> bool:
+        """Ask each window to close, the newest first. Return whether there was any."""
+        for window in reversed(self.windows):
+            window.ask_to_close()
+        return bool(self.windows)
+
+    async def first_window(self) -> None:
+        await self.first_shown.wait()
+
+    def window_made(self) -> None:
+        self._made_at = time.monotonic()
+        if self._nudge_after is not None:
+            self._loop.call_later(self._nudge_after, lambda: self.first_shown.is_set() or self._nudge())
+            self._nudge_after = None
+
+    def window_shown(self, window: Closable) -> None:
+        self.windows.append(window)
+        self.first_shown.set()
+        self._made_at = -math.inf
+        if self._closing and not self._may_ask_first:
+            return
+        if self._closing:
+            self._questions.add(window)  # "Save changes?" must not be cut off while the user reads it
+        self._closing = False
+        self._end_in(None)
+
+    def window_gone(self, window: Closable, after_input: bool) -> None:
+        self.windows.remove(window)
+        self._questions.discard(window)
+        if not self.windows and not self._closing:
+            another_is_coming = time.monotonic() - self._made_at < WINDOWLESS_SECONDS
+            self._end_in(CLOSE_SECONDS if after_input and not another_is_coming else WINDOWLESS_SECONDS)
+
+    def close_clicked(self, window: Closable) -> None:
+        window.ask_to_close()
+        others = set(self.windows) - {window}
+        insists = window not in self._questions and others <= self._questions
+        if not self._closing and (insists or not others):
+            self._closing, self._may_ask_first = True, not self._questions
+            self._end_in(CLOSE_SECONDS)
+
+    def _end_in(self, seconds: float | None) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = None if seconds is None else self._loop.call_later(seconds, self._over)

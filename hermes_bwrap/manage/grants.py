@@ -1,0 +1,104 @@
+"""Save a change to a profile's grants, and apply it to the running launch."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.launch import backends, control_client, folders
+from hermes_bwrap.permissions.availability import available
+from hermes_bwrap.permissions.caveats import caveats
+from hermes_bwrap.permissions.options import chosen
+from hermes_bwrap.permissions.registry import KEYS, load_profile
+from hermes_bwrap.profile.apps import find_package
+from hermes_bwrap.profile.editor import Add, Edit, Remove, Set, edit_profile
+from hermes_bwrap.profile.model import Profile, Role
+from hermes_bwrap.profile.values import granted_path
+
+# By the name that `grant` takes: the key, and its values for on and off.
+SWITCHES = {key.short_name: (key, *key.switch) for key in KEYS if key.switch}
+
+Options = Mapping[str, Sequence[str]]
+Say = Callable[[str], None]
+
+
+def grant(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
+    """Turn the switches on and add the options' entries. Return the profile as it is then."""
+    edits: list[Edit] = [Set(key.dotted(role), on) for key, on, _ in map(SWITCHES.__getitem__, switches)]
+    edits += [Add(f"{role}.{flag.key}", value, flag.kind.meaning) for flag, value in chosen(options)]
+    return checked_change(profile, edits, "That is already granted.", say)
+
+
+def revoke(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
+    """Undo `grant`. The result is not checked: taking a grant back must work even when another has gone bad."""
+    edits: list[Edit] = [Set(key.dotted(role), off) for key, _, off in map(SWITCHES.__getitem__, switches)]
+    edits += [Remove(f"{role}.{flag.key}", value, flag.kind.meaning) for flag, value in chosen(options, revoking=True)]
+    return _change(profile, edits, lambda _: None, "That is already off.", say)
+
+
+def checked_change(profile: Profile, edits: list[Edit], if_same: str, say: Say) -> Profile:
+    """Save the edits, unless a launch would refuse them or leave them out. It may leave out an older grant."""
+
+    def check(changed: Profile) -> None:
+        for left_out in available(changed)[1]:
+            for edit in _by_entry(edits):
+                if edit.key == left_out.key and (left_out.entry is None or left_out.entry == granted_path(edit.value)):
+                    raise left_out.error
+        backends.check(changed)
+
+    if edits and profile.app.path and str(profile.app.path) == profile.target:
+        find_package(profile.app.path)  # a mistyped path would get a profile that nothing uses
+    return _change(profile, edits, check, if_same, say)
+
+
+def _change(profile: Profile, edits: list[Edit], check: Callable[[Profile], None], if_same: str, say: Say) -> Profile:
+    if not edits:
+        raise LaunchError(
+            "No permission was named.", "Give an option such as --ro PATH or --rw PATH, or a name; see --help."
+        )
+    for edit in _by_entry(edits):
+        if any("\ud800" <= character <= "\udfff" for character in str(edit.value)):
+            raise LaunchError(f"{edit.value!r} is not UTF-8, so a profile cannot hold it.", "Rename it.")
+    changed = edit_profile(profile, edits, check, KEYS)
+    for line in map(str, edits) if changed else [if_same]:
+        say(line)
+    _tell_launch(profile.name, edits, changed, say)
+    profile = load_profile(profile.target or profile.name)
+    by_role = {role: [edit for edit in _by_entry(edits) if _role_of(edit) == role] for role in map(_role_of, edits)}
+    for caveat in dict.fromkeys(caveat for role in by_role for caveat in caveats(profile, role, by_role[role])):
+        say(caveat)
+    return profile
+
+
+def _role_of(edit: Edit) -> Role:
+    return "agent" if edit.key.startswith("agent.") else "app"
+
+
+def _by_entry(edits: list[Edit]) -> list[Edit]:
+    """Return the edits with each that sets a whole list replaced by the additions of its entries."""
+    found: list[Edit] = []
+    for edit in edits:
+        found += [Add(edit.key, entry) for entry in edit.value] if isinstance(edit.value, list) else [edit]
+    return found
+
+
+def _tell_launch(name: str, edits: list[Edit], changed: bool, say: Say) -> None:
+    """Have the running launch reload, even if nothing changed: an earlier try may have been saved and not applied."""
+    try:
+        told = control_client.tell(name, "reload")
+        _require_open_ports(name, _by_entry(edits))
+    except LaunchError as error:
+        raise LaunchError(f"It is saved, but not in force. {error.cause}", error.fix) from None
+    live = [told and any(key.is_live and key.dotted(_role_of(edit)) == edit.key for key in KEYS) for edit in edits]
+    if any(live):
+        tables = dict.fromkeys(edit.key.split(".")[-2] for edit, is_live in zip(edits, live, strict=True) if is_live)
+        say(f"The running launch has the new {' and '.join(tables)} rules.")
+    if changed and not all(live) and (told or folders.is_in_use(name)):
+        say(f"{name} is running: restart it for {'the rest' if any(live) else 'this'} to take effect.")
+
+
+def _require_open_ports(name: str, edits: list[Edit]) -> None:
+    """Raise if the running launch could not open a port that these edits grant."""
+    granted = {(edit.key.partition(".")[0], edit.value) for edit in edits if isinstance(edit, Add)}
+    for address in control_client.addresses(name):
+        for role, port, cause, fix in control_client.ask(address, "closed_ports") or ():
+            if (role, port) in granted:
+                raise LaunchError(cause, fix)

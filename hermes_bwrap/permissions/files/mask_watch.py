@@ -1,0 +1,97 @@
+"""Notice when a mask is lost. The kernel drops a mount whose file the host deletes or saves by renaming."""
+
+import os
+import select
+import threading
+from collections.abc import Callable, Iterable
+from typing import Self
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.files import inotify
+from hermes_bwrap.permissions.files.view import WatchedPath
+from hermes_bwrap.text import escaped
+
+_LIMITS = "Check its folders' modes, or raise the sysctls fs.inotify.max_user_instances and max_user_watches."
+
+
+class MaskWatch:
+    """Calls `broken` when a mask is lost. It does so on its own thread, so that no other work delays it."""
+
+    def __init__(self, guards: Iterable[WatchedPath], broken: Callable[[LaunchError], None]) -> None:
+        self._guards = list(guards)
+        self._broken = broken
+        self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
+        self._through: dict[str, list[WatchedPath]] = {}
+        for guard in self._guards:
+            for step in guard.steps[1:]:
+                self._through.setdefault(step, []).append(guard)
+        try:
+            self._inotify = inotify.Inotify()
+        except OSError as error:
+            raise _cannot_watch(self._guards[0], error) from None
+        self._stop = os.eventfd(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.eventfd_write(self._stop, 1)
+        if self._thread.ident:
+            self._thread.join()
+        os.close(self._stop)
+        self._inotify.close()
+
+    def start(self) -> None:
+        for guard in self._guards:
+            if self._arm(guard) and not guard.covered:
+                raise _uncovered(guard)
+        self._thread.start()
+
+    def _arm(self, guard: WatchedPath) -> bool:
+        """Watch as far down as there are folders. Return whether the path exists, or has a link in it."""
+        for folder in guard.steps[:-1]:
+            try:
+                self._inotify.add(folder)
+            except (FileNotFoundError, NotADirectoryError):
+                return os.path.islink(folder)
+            except OSError as error:
+                raise _cannot_watch(guard, error) from None
+        return os.path.lexists(guard.steps[-1])
+
+    def _run(self) -> None:
+        watcher = select.poll()
+        for descriptor in (self._stop, self._inotify.descriptor):
+            watcher.register(descriptor, select.POLLIN)
+        try:
+            while self._stop not in dict(watcher.poll()):
+                for event in self._inotify.read():
+                    self._judge(event)
+        except LaunchError as error:
+            self._broken(error)
+        except Exception as error:  # a watch that has failed protects nothing
+            self._broken(LaunchError(f"The masks can no longer be watched: {error!r}.", "Start again."))
+
+    def _judge(self, event: inotify.Event) -> None:
+        if event.kind & inotify.OVERFLOW:
+            raise LaunchError("Files changed faster than the masks over them could be watched.", "Start again.")
+        for guard in self._through.get(event.path, ()):
+            arrived = event.path == guard.steps[-1] and event.kind & (inotify.CREATE | inotify.MOVED_TO)
+            if arrived or not guard.may_go or self._arm(guard):
+                raise _uncovered(guard)
+
+
+def _uncovered(guard: WatchedPath) -> LaunchError:
+    path = escaped(guard.steps[-1])
+    if guard.covered:
+        return LaunchError(
+            f"{path} was moved, replaced or deleted, which lifts its protection, so the launch was ended.",
+            "Start again; a rule for the folder around a file outlasts saving it.",
+        )
+    return LaunchError(
+        f"{path} appeared after the start and could not be covered, so the launch was ended.",
+        "Check who made it, and start again.",
+    )
+
+
+def _cannot_watch(guard: WatchedPath, error: OSError) -> LaunchError:
+    return LaunchError(f"{escaped(guard.steps[-1])} cannot be watched for changes: {error.strerror}.", _LIMITS)

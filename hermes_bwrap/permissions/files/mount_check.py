@@ -1,0 +1,97 @@
+"""Confirm that bwrap mounted what was surveyed, and watch the masks while the sandbox runs."""
+
+import os
+from collections.abc import Iterator
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.files.paths import identify
+from hermes_bwrap.permissions.files.view import Access, FileView, Rule, WatchedPath
+from hermes_bwrap.permissions.permission import LaunchServices, RunningSandbox
+from hermes_bwrap.profile.directories import ancestors
+from hermes_bwrap.sandbox import mountinfo
+from hermes_bwrap.text import escaped
+
+
+def guard(view: FileView, services: LaunchServices, sandbox: RunningSandbox) -> None:
+    """Start watching the masks, and then confirm the mounts. In that order, no change can fall between the two."""
+    planned = set(sandbox.plan.mounts) if view.rules else set()
+    rules = {m.target: view.rules[m.target] for m in view.mounts() if m in planned and m.target in view.rules}
+    _watch(view, rules, services, sandbox)
+    if rules:
+        assert sandbox.pid is not None
+        confirm(rules, sandbox.pid)
+
+
+def confirm(rules: dict[str, Rule], pid: int) -> None:
+    """Raise unless each mount is the file that was surveyed. bwrap mounts by name, and a file can be replaced."""
+    mount_points = _mount_points(pid)
+    for path, rule in rules.items():
+        if not _is_mounted(path, rule, pid, mount_points):
+            raise LaunchError(
+                f"{escaped(path)} was replaced while the sandbox was being built.",
+                "Check what is there now, and start again.",
+            )
+
+
+def _is_mounted(path: str, rule: Rule, pid: int, mount_points: dict[int, str]) -> bool:
+    try:
+        descriptor = os.open(f"/proc/{pid}/root{path}", os.O_PATH | os.O_NOFOLLOW)
+    except OSError:
+        return False
+    try:
+        if mount_points.get(_mount_id(descriptor)) != path:
+            return False
+        found = identify(path) if rule.access is Access.NONE else os.fstat(descriptor)
+        return found is not None and rule.checked is not None and os.path.samestat(found, rule.checked)
+    finally:
+        os.close(descriptor)
+
+
+def _mount_id(descriptor: int) -> int:
+    with open(f"/proc/self/fdinfo/{descriptor}") as info:
+        return int(info.read().partition("mnt_id:")[2].split()[0])
+
+
+def _mount_points(pid: int) -> dict[int, str]:
+    try:
+        return mountinfo.mount_points(pid)
+    except OSError as error:
+        raise LaunchError(f"The sandbox's mounts cannot be checked: {error.strerror}.", "Start again.") from None
+
+
+def _watch(view: FileView, rules: dict[str, Rule], services: LaunchServices, sandbox: RunningSandbox) -> None:
+    wanted = list(_to_watch(view, rules, sandbox.plan.host_paths))
+    if not wanted:
+        return
+    from hermes_bwrap.permissions.files.mask_watch import MaskWatch
+
+    def broken(error: LaunchError) -> None:
+        services.later(lambda: services.end(error))
+        sandbox.kill()  # an orderly close would leave it seconds in which to read the file
+
+    services.stack.enter_context(MaskWatch(wanted, broken)).start()
+
+
+def _to_watch(view: FileView, rules: dict[str, Rule], host_paths: frozenset[str]) -> Iterator[WatchedPath]:
+    for path, rule in rules.items():
+        narrows = rule.access is Access.NONE or (rule.access is Access.READ and view.around(path) is Access.WRITE)
+        if narrows and (steps := _steps(path, host_paths)):
+            yield WatchedPath(steps, covered=True, may_go=rule.may_go)
+    for path in view.absent:
+        if view.access(path) is not Access.NONE and (steps := _steps(path, host_paths)):
+            yield WatchedPath(steps, covered=False, may_go=True)
+
+
+def _steps(path: str, host_paths: frozenset[str]) -> tuple[str, ...]:
+    steps = tuple(ancestors(path))[::-1]
+    return next((steps[index:] for index, step in enumerate(steps[:-1]) if step in host_paths), ())
+
+
+def report_new_repositories(folders: set[str], services: LaunchServices) -> None:
+    """Warn of each new .git. Nothing can stop `git init` in a writable folder without leaving a mount point there."""
+    for folder in sorted(folders):
+        if os.path.lexists(f"{folder}/.git"):
+            services.say(
+                f"{escaped(folder)}/.git was made during this launch, so the sandbox could write it. "
+                "Read its config and hooks before you run git there."
+            )

@@ -1,0 +1,92 @@
+"""Find what needs a mask inside a granted folder. The search is bounded, since a sandbox may have filled it."""
+
+import contextlib
+import os
+import stat
+from collections import deque
+from collections.abc import Iterator
+
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.files.paths import ResolvedPath, follow
+
+MAX_DEPTH = 4  # folders below the grant
+MAX_ENTRIES = 20_000
+MAX_POINTER_BYTES = 4096
+_NOT_ENTERED = (".git", "node_modules", "__pycache__")
+
+
+class ScanResult:
+    """The repositories, sockets, FIFOs and unsearchable folders that a scan found."""
+
+    def __init__(self) -> None:
+        self.repositories: list[str] = []  # each is called .git
+        self.channels: list[str] = []  # sockets and FIFOs, which work through a read-only mount
+        self.locked: list[str] = []  # folders that we cannot search, but that a sandbox could unlock
+        self.cut_short = False
+
+    def mark_cut_short(self) -> None:
+        self.cut_short = True
+
+
+def scan(top: str) -> ScanResult:
+    """Search a folder breadth first, so that the bound cuts off the deepest folders."""
+    scanned, queue, budget = ScanResult(), deque([(top, 0)]), MAX_ENTRIES
+    while queue:
+        folder, depth = queue.popleft()
+        if not os.access(folder, os.R_OK | os.X_OK):
+            with contextlib.suppress(OSError):
+                if os.lstat(folder).st_uid == os.geteuid():
+                    scanned.locked.append(folder)
+            continue
+        if os.path.lexists(f"{folder}/.git"):
+            scanned.repositories.append(f"{folder}/.git")
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if (budget := budget - 1) < 0:
+                    scanned.mark_cut_short()
+                    break
+                if entry.is_dir(follow_symlinks=False):
+                    if depth < MAX_DEPTH and entry.name not in _NOT_ENTERED:
+                        queue.append((entry.path, depth + 1))
+                elif not entry.is_file(follow_symlinks=False) and is_channel(entry.path):
+                    scanned.channels.append(entry.path)
+    return scanned
+
+
+def is_channel(path: str) -> bool:
+    try:
+        mode = os.lstat(path).st_mode
+    except OSError:
+        return False
+    return stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode)
+
+
+def bound_sockets() -> set[str]:
+    """Return the real paths of the host's live sockets, however deep they lie."""
+    try:
+        with open("/proc/net/unix", "rb") as table:
+            names = {line.rstrip(b"\n").split(None, 7)[-1] for line in table}
+    except OSError as error:
+        raise LaunchError(f"The host's sockets cannot be listed: {error.strerror}.", "Mount /proc in full.") from None
+    return {follow(os.fsdecode(name)).real for name in names if name.startswith(b"/")}
+
+
+def git_folders(dot_git: str) -> Iterator[ResolvedPath]:
+    """Yield a `.git`, and where git goes from it for hooks and settings if it is a worktree's or a submodule's file."""
+    trail = follow(dot_git)
+    yield trail
+    pointer = _first_line(trail.real)
+    if pointer.startswith("gitdir: "):
+        trail = follow(os.path.join(os.path.dirname(dot_git), pointer.removeprefix("gitdir: ")))
+        yield trail
+    if common := _first_line(f"{trail.real}/commondir"):
+        yield follow(os.path.join(trail.real, common))
+
+
+def _first_line(path: str) -> str:
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+                untrusted_text = file.read(MAX_POINTER_BYTES) or b""
+            return os.fsdecode(untrusted_text.partition(b"\0")[0].partition(b"\n")[0].rstrip(b"\r"))
+    return ""

@@ -1,0 +1,28 @@
+"""A command-line option that adds an entry to one of a profile's lists, such as --ro PATH."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hermes_bwrap.records import Record
+
+
+class ValueKind(Record):
+    """How an option's text becomes an entry. The functions raise ValueError for a wrong one."""
+
+    metavar: str
+    as_typed: Callable[[str], str | int]  # for `revoke`
+    as_granted: Callable[[str], str | int]
+    meaning: Callable[[Any], object]  # equal for two spellings of one entry
+
+
+class ListFlag(Record):
+    """An option, the profile's list that it adds to, and its help text."""
+
+    flag: str
+    key: str  # below [app] or [agent]
+    kind: ValueKind
+    help: str
+
+    @property
+    def name(self) -> str:
+        return self.flag.removeprefix("--").replace("-", "_")

@@ -1,0 +1,51 @@
+"""Run a sandbox's egress proxy, and update its rules when the profile is reloaded."""
+
+import os
+import socket
+
+from hermes_bwrap.agents.registry import AGENT
+from hermes_bwrap.network.proxy import EgressProxy
+from hermes_bwrap.network.rules import Decision, Policy
+from hermes_bwrap.network.upstream import Upstreams
+from hermes_bwrap.network.user_answers import Answer
+from hermes_bwrap.permissions.network.host_prompt import HostPrompt
+from hermes_bwrap.permissions.permission import Grantee, LaunchServices
+from hermes_bwrap.profile.hosts import HostRule
+from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.records import replace
+
+_UNREQUESTED = Answer("nobody is asked about the agent's own checks")
+
+
+def policy(grantee: Grantee) -> Policy:
+    settings = grantee.settings.network
+    providers = AGENT.provider_hosts if grantee.role == "agent" else ()
+    return Policy((*map(HostRule.parse, providers), *settings.allow), settings.deny)
+
+
+def proxy_for(
+    grantee: Grantee,
+    services: LaunchServices,
+    listener: socket.socket,
+    *,
+    is_quiet: bool = False,
+    upstreams: Upstreams | None = None,
+) -> EgressProxy:
+    """Return the proxy for the listener. A quiet one never asks the user."""
+    upstreams, log = upstreams or Upstreams.named_in(os.environ), services.log("network")
+
+    def report(decision: Decision) -> None:
+        where = {"part": grantee.role, "host": decision.host, "port": decision.port}
+        services.publish("network", {**where, "allowed": decision.allowed, "reason": decision.reason})
+        verdict = "allowed" if decision.allowed else "refused"
+        log(f"{grantee.role} {verdict} {decision.host} {decision.port}: {decision.reason}")
+
+    def reload(profile: Profile) -> None:
+        prompt.follow(profile)
+        proxy.change_policy(lambda _: policy(replace(grantee, profile=profile)))
+
+    prompt = HostPrompt(grantee, services, lambda rules: proxy.change_policy(lambda old: old.allowing(rules)))
+    ask = (lambda _: _UNREQUESTED) if is_quiet else prompt.ask
+    proxy = EgressProxy(listener, policy(grantee), report, f"{grantee.role}.network", ask=ask, upstreams=upstreams)
+    services.reloads.append(reload)
+    return proxy

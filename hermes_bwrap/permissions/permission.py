@@ -1,0 +1,125 @@
+"""What a permission consists of, and what it is given to work with."""
+
+import contextlib
+import socket
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from hermes_bwrap import event_loop
+from hermes_bwrap.desktop.prompts import Prompts
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.flags import ListFlag
+from hermes_bwrap.permissions.reporting import Reports
+from hermes_bwrap.profile.keys import Key
+from hermes_bwrap.profile.model import Agent, App, Profile, Role
+from hermes_bwrap.records import Record
+from hermes_bwrap.sandbox import sockets
+from hermes_bwrap.sandbox.plan import Plan, PlanFragment
+
+if TYPE_CHECKING:
+    from hermes_bwrap.permissions.files.view import FileView, Survey
+
+_NOWHERE = Path("/nonexistent")
+
+
+class Grantee(Record):
+    """The sandbox that gets a permission. That of `exec` counts as an app's."""
+
+    profile: Profile
+    role: Role
+    sockets: Path = _NOWHERE  # the launch's folder. The default is for questions about one that is not being started
+    survey: "Survey | None" = None  # needed for a plan, and for any question about files
+
+    @property
+    def settings(self) -> App | Agent:
+        return self.profile.settings(self.role)
+
+    @property
+    def view(self) -> "FileView":
+        """What it sees of the host's files."""
+        if self.survey is None:
+            raise ValueError("the grants have not been surveyed")
+        return self.survey[self.role]
+
+    def socket(self, name: str) -> Path:
+        return self.sockets / f"{self.role}-{name}"
+
+
+def refuse_ports(_role: Role, errors: dict[int, LaunchError]) -> None:
+    """Raise the first error, if any port could not be opened."""
+    for error in errors.values():
+        raise error
+
+
+class LaunchServices(Record):
+    """What a running launch offers. Only `later`, `publish` and what `log` returns may be used on other threads."""
+
+    stack: contextlib.ExitStack
+    say: Callable[[str], None]
+    log: Callable[[str], Callable[[str], None]]  # from a log's name to a function that adds a line
+    end: Callable[[LaunchError], None]
+    prompts: Prompts
+    reloads: list[Callable[[Profile], None]]  # each is called with the profile after a grant; it may raise LaunchError
+    later: Callable[[Callable[[], object]], None]  # has work done on the event loop, once there is one
+    # Is given the ports that could not be opened, after each attempt. By default that is an error.
+    ports_left_out: Callable[[Role, dict[int, LaunchError]], None] = refuse_ports
+    sandboxes: Mapping[str, "RunningSandbox"] = {}  # by role, those whose programs have been started
+    publish: Callable[[str, Mapping[str, object]], None] = lambda kind, details: None  # on the stream of events
+
+    def serve_later(
+        self, path: Path, serving: Callable[[socket.socket], contextlib.AbstractContextManager[object]]
+    ) -> None:
+        """Listen at `path` now, and call `serving` at the first connection, which many sockets never get."""
+        listener = self.stack.enter_context(sockets.listen(path))
+        place = self.stack.enter_context(contextlib.ExitStack())
+
+        def await_connection() -> None:
+            def begin() -> None:
+                place.close()
+                place.enter_context(serving(listener))
+
+            loop = event_loop.running()
+            loop.add_reader(listener, begin)
+            place.callback(loop.remove_reader, listener)
+
+        self.later(await_connection)
+
+
+class RunningSandbox(Protocol):
+    """A sandbox or container whose mounts have been made."""
+
+    plan: Plan
+
+    @property
+    def pid(self) -> int | None: ...
+
+    def serve(self, listener: socket.socket, port: int, *, patient: bool) -> None: ...
+    def bridge(self, port: int, path: str) -> None: ...
+    def kill(self) -> None: ...
+
+
+class Permission(Record):
+    """All that the package knows of one permission. Every field is optional."""
+
+    # In the order of a start. The event loop may not run yet, and the start waits: leave what you can to `later`.
+    # Returns its part of the plan. It changes nothing, and raises LaunchError for a grant that cannot be given.
+    fragment: Callable[[Grantee], PlanFragment] = lambda grantee: PlanFragment()
+    # Makes what the plan names, before bwrap starts. To follow `grant` and `revoke` it adds to `services.reloads`.
+    prepare: Callable[[Grantee, LaunchServices], None] = lambda grantee, services: None
+    # Runs when the mounts are made and nothing untrusted has run yet.
+    on_ready: Callable[[Grantee, LaunchServices, RunningSandbox], None] = lambda grantee, services, sandbox: None
+    # Whether `on_ready` waits for another program. If so it may run on a thread, and must not use `services`.
+    blocks: Callable[[Grantee], bool] = lambda grantee: False
+    # Returns the plan with changes that depend on all the rest of it.
+    finish: Callable[[Grantee, Plan], Plan] = lambda grantee, plan: plan
+
+    keys: tuple[Key, ...] = ()
+    flags: tuple[ListFlag, ...] = ()  # of `exec`, `grant` and `revoke`
+    agent_use: str = ""  # what the agent's hint says that the switch is for
+    works_in_container: bool = False
+    # Its switch is turned off for a launch if `fragment` raises, and for the real programs that `verify` starts.
+    uses_desktop: bool = False
+
+    # Returns its texts and checks. It is a function, so that a large permission can import them when they are needed.
+    reports: Callable[[], Reports] = Reports
