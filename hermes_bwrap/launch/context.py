@@ -23,6 +23,7 @@ from hermes_bwrap.permissions import registry
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, RunningSandbox, refuse_ports
+from hermes_bwrap.permissions.write_holds import WriteHolds
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.sandbox import sockets
 from hermes_bwrap.sandbox.bwrap import Sandbox
@@ -78,6 +79,8 @@ class LaunchContext:
             ports_left_out=refuse_ports if needs_every_port else self._note_closed_ports,
             sandboxes=self._sandboxes,
             publish=self._events.publish,
+            write_holds=WriteHolds(),
+            data=self.paths.app_home.parent,
         )
         self._orders = control_orders.handlers(profile, self.services, self._events, self._pids, self._closed_ports)
         if os.geteuid() == 0:

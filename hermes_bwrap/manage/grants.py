@@ -23,14 +23,14 @@ Say = Callable[[str], None]
 def grant(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
     """Turn the switches on and add the options' entries. Return the profile as it is then."""
     edits: list[Edit] = [Set(key.dotted(role), on) for key, on, _ in map(SWITCHES.__getitem__, switches)]
-    edits += [Add(f"{role}.{flag.key}", value, flag.kind.meaning) for flag, value in chosen(options)]
+    edits += [Add(flag.dotted(role), value, flag.kind.meaning) for flag, value in chosen(options)]
     return checked_change(profile, edits, "That is already granted.", say)
 
 
 def revoke(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
     """Undo `grant`. The result is not checked: taking a grant back must work even when another has gone bad."""
     edits: list[Edit] = [Set(key.dotted(role), off) for key, _, off in map(SWITCHES.__getitem__, switches)]
-    edits += [Remove(f"{role}.{flag.key}", value, flag.kind.meaning) for flag, value in chosen(options, revoking=True)]
+    edits += [Remove(flag.dotted(role), value, flag.kind.meaning) for flag, value in chosen(options, revoking=True)]
     return _change(profile, edits, lambda _: None, "That is already off.", say)
 
 

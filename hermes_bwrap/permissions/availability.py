@@ -14,7 +14,7 @@ from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.permissions.registry import PERMISSIONS
-from hermes_bwrap.profile.model import Agent, App, Files, Profile
+from hermes_bwrap.profile.model import Agent, App, Files, Profile, Projects
 from hermes_bwrap.records import replace
 
 _Side = TypeVar("_Side", App, Agent)
@@ -64,8 +64,10 @@ def _without(profile: Profile, left_out: list[LeftOut]) -> Profile:
     keys = {each.key for each in left_out}
     app = replace(profile.app, exchange=False) if "app.exchange" in keys else profile.app
     profile = without_desktop(profile, keys)
+    gone = {each.entry for each in left_out if each.key == "projects.paths"}
     return replace(
         profile,
+        projects=Projects(tuple(path for path in profile.projects.paths if path not in gone)),
         app=_without_paths(app, "app", left_out),
         agent=profile.agent and _without_paths(profile.agent, "agent", left_out),
     )
@@ -85,10 +87,15 @@ def _exchange(profile: Profile) -> Iterator[LeftOut]:
 
 
 def _paths(profile: Profile) -> Iterator[LeftOut]:
-    shared = exchange_folder(profile)
+    shared = [Path(folder)] if (folder := exchange_folder(profile)) else []
+    for path in profile.projects.paths:
+        if error := unavailable.to_grant(str(real := real_path(path))):
+            yield LeftOut("projects.paths", error, path)
+        else:
+            shared.append(real)
     for role in profile.roles:
         files = profile.settings(role).files
-        writable = [Path(shared)] if shared else []
+        writable = [*shared]
         for path in files.write:
             if error := unavailable.to_grant(str(real := real_path(path))):
                 yield LeftOut(f"{role}.files.write", error, path)

@@ -22,6 +22,10 @@ class ListFlag(Record):
     key: str  # below [app] or [agent]
     kind: ValueKind
     help: str
+    is_shared: bool = False  # its key is the whole profile's, and not below a role's table
+
+    def dotted(self, role: str) -> str:
+        return self.key if self.is_shared else f"{role}.{self.key}"
 
     @property
     def name(self) -> str:

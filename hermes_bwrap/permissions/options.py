@@ -31,8 +31,11 @@ def command_profile(options: Mapping[str, Sequence[str]]) -> Profile:
     """Return the profile of an `exec`. The option "switches" lists the names of those that are on."""
     if not any(options.values()):
         return COMMAND
-    tables: dict[str, Any] = dict.fromkeys(options.get("switches", ()), True)
+    document: dict[str, Any] = {"app": dict.fromkeys(options.get("switches", ()), True)}
     for flag, value in chosen(options):
-        table, name = flag.key.split(".")
-        tables.setdefault(table, {}).setdefault(name, []).append(value)
-    return with_document(COMMAND, {"app": tables}, Path("the options"), KEYS)
+        *steps, name = flag.dotted("app").split(".")
+        table = document
+        for step in steps:
+            table = table.setdefault(step, {})
+        table.setdefault(name, []).append(value)
+    return with_document(COMMAND, document, Path("the options"), KEYS)

@@ -11,6 +11,7 @@ from hermes_bwrap.desktop.prompts import Prompts
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.flags import ListFlag
 from hermes_bwrap.permissions.reporting import Reports
+from hermes_bwrap.permissions.write_holds import WriteHolds
 from hermes_bwrap.profile.keys import Key
 from hermes_bwrap.profile.model import Agent, App, Profile, Role
 from hermes_bwrap.records import Record
@@ -66,6 +67,8 @@ class LaunchServices(Record):
     ports_left_out: Callable[[Role, dict[int, LaunchError]], None] = refuse_ports
     sandboxes: Mapping[str, "RunningSandbox"] = {}  # by role, those whose programs have been started
     publish: Callable[[str, Mapping[str, object]], None] = lambda kind, details: None  # on the stream of events
+    write_holds: WriteHolds = WriteHolds()
+    data: Path = _NOWHERE  # where the profile's homes are kept. No sandbox is given it, and no grant can reach it
 
     def serve_later(
         self, path: Path, serving: Callable[[socket.socket], contextlib.AbstractContextManager[object]]

@@ -15,6 +15,7 @@ from hermes_bwrap.permissions import (
     microphone,
     network,
     notifications,
+    projects,
     speakers,
 )
 from hermes_bwrap.permissions.files.survey import take_survey
@@ -30,6 +31,7 @@ from hermes_bwrap.sandbox.plan import NAMESPACES, Plan, PlanFragment
 PERMISSIONS = (
     exchange.PERMISSION,
     files.PERMISSION,
+    projects.PERMISSION,
     network.PERMISSION,
     clipboard.PERMISSION,
     commands.PERMISSION,

@@ -118,6 +118,12 @@ class Limits(Record):
     cpu: float | None = key(values.cores, None)
 
 
+class Projects(Record):
+    """The table [projects]."""
+
+    paths: tuple[Path, ...] = key(values.list_of(values.granted_path), ())
+
+
 class Profile(Record):
     """A whole profile: its tables, its name, and where it came from."""
 
@@ -130,6 +136,7 @@ class Profile(Record):
     target: str | None = None  # loads this profile again
     file: Path | None = None  # where a grant is saved, whether or not it exists yet
     added: tuple[tuple[str, object], ...] = ()  # the keys that permissions add, by name, unless at their default
+    projects: Projects = table(Projects, Projects())
 
     @property
     def roles(self) -> tuple[Role, ...]:

@@ -57,16 +57,16 @@ def _real_path(text: str) -> str:
     return f"~/{real.relative_to(home)}" if home in real.parents else str(real)
 
 
-_PATH = ValueKind("PATH", _path, _real_path, lambda entry: os.path.realpath(values.granted_path(entry)))
+PATH = ValueKind("PATH", _path, _real_path, lambda entry: os.path.realpath(values.granted_path(entry)))
 
 PERMISSION = Permission(
     fragment=fragment,
     on_ready=on_ready,
     keys=(Key("{role}.files.read"), Key("{role}.files.write"), Key("{role}.files.deny")),
     flags=(
-        ListFlag("--ro", "files.read", _PATH, "Read this file or folder."),
-        ListFlag("--rw", "files.write", _PATH, "Read and change this file or folder."),
-        ListFlag("--deny", "files.deny", _PATH, "Hide this file or folder, also inside a grant."),
+        ListFlag("--ro", "files.read", PATH, "Read this file or folder."),
+        ListFlag("--rw", "files.write", PATH, "Read and change this file or folder."),
+        ListFlag("--deny", "files.deny", PATH, "Hide this file or folder, also inside a grant."),
     ),
     works_in_container=True,
     reports=_reports,

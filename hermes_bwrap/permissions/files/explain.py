@@ -53,6 +53,9 @@ def _entries(sandbox: PlannedSandbox, sources: Sources) -> Entries:
         for written, source in sources.entries(f"{whose}.files.{name}"):
             if (path := values.granted_path(written)) in given:
                 found.setdefault((_KINDS[name], str(real_path(path))), []).append(source)
+    for written, source in sources.entries("projects.paths"):
+        if (path := values.granted_path(written)) in profile.projects.paths:
+            found.setdefault((Writable, str(real_path(path))), []).append(source)
     if exchange := exchange_folder(profile):
         found.setdefault((Writable, exchange), []).append(sources.of("app.exchange"))
     return found

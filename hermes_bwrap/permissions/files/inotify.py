@@ -1,4 +1,4 @@
-"""Watch folders for names that are created, moved or deleted. The standard library has no binding for inotify(7)."""
+"""Watch folders for changes. The standard library has no binding for inotify(7)."""
 
 import ctypes
 import os
@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 MOVED_FROM, MOVED_TO, CREATE, DELETE = 0x40, 0x80, 0x100, 0x200
-OVERFLOW = 0x4000
+MODIFY, ATTRIB, CLOSE_WRITE, OPEN = 0x2, 0x4, 0x8, 0x20
+NAMES = MOVED_FROM | MOVED_TO | CREATE | DELETE
+OVERFLOW, IS_FOLDER = 0x4000, 0x40000000
 _ONLY_FOLDER, _DO_NOT_FOLLOW = 0x01000000, 0x02000000
 _HEADER = struct.Struct("iIII")
 _READ_BYTES = 1 << 16
@@ -28,8 +30,8 @@ class Inotify:
         self._folders: dict[int, str] = {}
         self.descriptor = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
 
-    def add(self, folder: str) -> None:
-        wanted = MOVED_FROM | MOVED_TO | CREATE | DELETE | _ONLY_FOLDER | _DO_NOT_FOLLOW
+    def add(self, folder: str, events: int = NAMES) -> None:
+        wanted = events | _ONLY_FOLDER | _DO_NOT_FOLLOW
         self._folders[_checked(self._libc.inotify_add_watch(self.descriptor, os.fsencode(folder), wanted))] = folder
 
     def read(self) -> Iterator[Event]:

@@ -20,9 +20,10 @@ MAX_MOUNTS = 1000  # bwrap reads the whole mount table for each, and takes 9000 
 
 def take_survey(profile: Profile) -> Survey:
     """Return what each sandbox is to see, or refuse the grants. It reads the file system and changes nothing."""
-    denied, exchange = _denied(profile), exchange_folder(profile)
+    denied, exchange = denied_paths(profile), exchange_folder(profile)
     _refuse_denying_in_homes(profile, denied)
-    found = {role: _grants(files, exchange, denied) for role, files in _settings(profile).items()}
+    projects = project_folders(profile)
+    found = {role: _grants(files, projects, exchange, denied) for role, files in _settings(profile).items()}
     # Each is asked once for both sandboxes, and only if there is a grant that needs it.
     host_code = functools.cache(lambda: HostCode(profile))
     scanned, sockets = functools.cache(scan.scan), functools.cache(scan.bound_sockets)
@@ -49,14 +50,22 @@ def exchange_folder(profile: Profile) -> str | None:
     if setting is False:
         return None
     folder = _real(directories.exchange(profile.name) if setting is True else setting)
-    return folder if _denied(profile).isdisjoint(directories.ancestors(folder)) else None
+    return folder if denied_paths(profile).isdisjoint(directories.ancestors(folder)) else None
+
+
+def project_folders(profile: Profile) -> list[str]:
+    """Return the real path of each project that is not denied, once."""
+    folders, denied = dict.fromkeys(map(_real, profile.projects.paths)), denied_paths(profile)
+    for folder in filter(os.path.isfile, folders):
+        raise LaunchError(f"{escaped(folder)} is a file, and a project is a folder.", "Grant it with --rw instead.")
+    return [folder for folder in folders if denied.isdisjoint(directories.ancestors(folder))]
 
 
 def _settings(profile: Profile) -> dict[Role, Files]:
     return {"app": profile.app.files, "agent": profile.agent.files} if profile.agent else {"app": profile.app.files}
 
 
-def _denied(profile: Profile) -> set[str]:
+def denied_paths(profile: Profile) -> set[str]:
     """Return the paths denied to either role, which are hidden from both.
 
     One that could reach the file could pass it on, or move it out from under the other's mask.
@@ -81,9 +90,10 @@ def _real(path: Path) -> str:
     return str(real_path(path))
 
 
-def _grants(files: Files, exchange: str | None, denied: set[str]) -> FileView:
+def _grants(files: Files, projects: list[str], exchange: str | None, denied: set[str]) -> FileView:
     wanted = dict.fromkeys(map(_real, files.read), (Access.READ, "granted for reading"))
     wanted |= dict.fromkeys(map(_real, files.write), (Access.WRITE, "granted for writing"))
+    wanted |= dict.fromkeys(projects, (Access.WRITE, "a project"))
     wanted |= {exchange: (Access.WRITE, "the exchange folder")} if exchange else {}
     view = FileView()
     if wanted:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from hermes_bwrap.permissions.availability import without_desktop
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile.hosts import ANY, HostRule
-from hermes_bwrap.profile.model import Agent, App, Files, Limits, Network, Profile
+from hermes_bwrap.profile.model import Agent, App, Files, Limits, Network, Profile, Projects
 from hermes_bwrap.proof.verify.decoys import Decoys
 
 _Side = TypeVar("_Side", App, Agent)
@@ -25,7 +25,7 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
             side,
             files=Files(
                 read=(*files.read, decoys.readable),
-                write=(*files.write, decoys.writable),
+                write=(*files.write, *profile.projects.paths, decoys.writable),
                 deny=(*files.deny, decoys.readable / "denied", decoys.writable / "denied"),
             ),
             network=Network(
@@ -39,18 +39,20 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
     app, exchange = widen(profile.app), exchange_folder(profile)
     if exchange and not os.path.lexists(exchange):  # a launch would make it
         app = replace(app, exchange=decoys.exchange)
-    return replace(profile, app=app, agent=_agent(profile, widen))
+    return replace(profile, app=app, agent=_agent(profile, widen), projects=Projects())
 
 
 def for_programs(profile: Profile) -> Profile:
     """Return the profile in which the real app and agent change no file, reach no host and use no desktop service."""
 
     def narrow(side: _Side) -> _Side:
-        files = Files(read=(*side.files.read, *side.files.write), deny=side.files.deny)
+        files = Files(read=(*side.files.read, *side.files.write, *profile.projects.paths), deny=side.files.deny)
         return replace(side, files=files, network=Network(deny=(HostRule(ANY),), ask=False))
 
     app = replace(narrow(profile.app), exchange=False)
-    return without_desktop(replace(profile, app=app, agent=_agent(profile, narrow), limits=Limits()))
+    return without_desktop(
+        replace(profile, app=app, agent=_agent(profile, narrow), limits=Limits(), projects=Projects())
+    )
 
 
 def _agent(profile: Profile, change: Callable[[Agent], Agent]) -> Agent | None:

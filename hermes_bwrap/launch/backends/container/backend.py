@@ -171,6 +171,7 @@ def _refuse_settings(profile: Profile) -> None:
         "agent.path": agent.path is not None,
         "agent.files.read": is_opaque and agent.files.read,
         "agent.files.write": is_opaque and agent.files.write,
+        "projects.paths": is_opaque and profile.projects.paths,
         **dict.fromkeys(
             keys_set_for_agent(profile, [each for each in PERMISSIONS if not each.works_in_container]), True
         ),
