@@ -5,6 +5,7 @@ come later still, each at its first connection, which most launches never get.
 """
 
 import asyncio
+import functools
 import importlib
 import socket
 from asyncio import run
@@ -42,9 +43,8 @@ async def open_display(
 
     The display's code takes 35 ms to import. That is done on a thread if an agent is starting meanwhile.
     """
-    if context.profile.agent:
-        await asyncio.to_thread(importlib.import_module, "hermes_bwrap.launch.display")
-    from hermes_bwrap.launch.display import Display, private_screen
-
-    address = address or await private_screen(context, supervisor.process_ended)
-    return Display(context, supervisor, address, settings, x_listener, weston, startup_id)
+    load = functools.partial(importlib.import_module, "hermes_bwrap.launch.display")
+    module = await asyncio.to_thread(load) if context.profile.agent else load()
+    address = address or await module.private_screen(context, supervisor.process_ended)
+    display: Display = module.Display(context, supervisor, address, settings, x_listener, weston, startup_id)
+    return display

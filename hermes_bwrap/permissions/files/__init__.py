@@ -17,6 +17,7 @@ from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile import values
 from hermes_bwrap.profile.keys import Key
 from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.sandbox.bwrap import Sandbox
 from hermes_bwrap.sandbox.plan import PlanFragment
 
 
@@ -39,6 +40,10 @@ def make_path_folders(profile: Profile, survey: Survey, services: LaunchServices
 
 def on_ready(grantee: Grantee, services: LaunchServices, sandbox: RunningSandbox) -> None:
     mount_check.guard(grantee.view, services, sandbox)
+    if services.write_holds.held and isinstance(sandbox, Sandbox):
+        from hermes_bwrap.permissions.files import held_mounts
+
+        held_mounts.hold(services, sandbox)
 
 
 def _reports() -> Reports:

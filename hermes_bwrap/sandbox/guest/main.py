@@ -17,6 +17,10 @@ import time
 
 from . import home
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
 MARSHAL_VERSION = 4  # the launcher's Python may be another than the system's
 MAX_ORDER_BYTES = 1 << 18
 STRAGGLER_SECONDS = 0.25
@@ -95,9 +99,7 @@ class SandboxGuest:
                     os.read(child_ended, 4096)
                     self.reap()
                 elif descriptor in self.unused_bridges:
-                    from . import ports
-
-                    ports.forward_out(descriptor, self.unused_bridges.pop(descriptor), self.substitutions)
+                    _ports().forward_out(descriptor, self.unused_bridges.pop(descriptor), self.substitutions)
                 else:
                     self.handle_order()
 
@@ -105,9 +107,7 @@ class SandboxGuest:
         self.control.send(b"ready")
 
     def serve(self, descriptor: int, port: int, patient: bool) -> None:
-        from . import ports
-
-        ports.forward_in(descriptor, port, patient)
+        _ports().forward_in(descriptor, port, patient)
 
     def bridge(self, port: int, path: str) -> None:
         try:
@@ -133,18 +133,14 @@ class SandboxGuest:
             os._exit(128 + number)
 
     def hand_over(self, arguments: list[str]) -> None:
-        from . import second_instance
-
-        if not second_instance.notify([self.command[0], *arguments]):  # plain Chromium, or an app with no lock
+        if not _second_instance().notify([self.command[0], *arguments]):  # plain Chromium, or an app with no lock
             try:
                 _spawn([*self.command, *arguments], self.childs_environment, None)
             except OSError:
                 return
 
     def nudge(self) -> None:
-        from . import second_instance
-
-        second_instance.notify_when_listening()
+        _second_instance().notify_when_listening()
 
     def terminate(self) -> None:
         if not self.child:
@@ -162,6 +158,18 @@ class SandboxGuest:
             if pid == self.child:
                 _let_stragglers_finish()
                 os._exit(code)
+
+
+def _ports() -> ModuleType:
+    from . import ports  # with threads and `socket`, which many sandboxes never need
+
+    return ports
+
+
+def _second_instance() -> ModuleType:
+    from . import second_instance
+
+    return second_instance
 
 
 def shell_status(code: int) -> int:
