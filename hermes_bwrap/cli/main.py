@@ -18,6 +18,8 @@ _screenshot_option = click.option(
 
 # Each command's module in this package, and its function there.
 _COMMANDS = {
+    "changes": "checkpoints.changes",
+    "checkpoint": "checkpoints.checkpoint",
     "doctor": "doctor.doctor",
     "exec": "exec_command.execute",
     "explain": "explain.explain",
@@ -31,6 +33,7 @@ _COMMANDS = {
     "status": "status.status",
     "stop": "status.stop",
     "token": "token.token",
+    "undo": "checkpoints.undo",
     "uninstall": "install.uninstall",
     "verify": "verify.verify",
 }

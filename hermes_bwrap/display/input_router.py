@@ -3,7 +3,7 @@
 import asyncio
 import functools
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from hermes_bwrap.display.app_window import AppWindow
@@ -62,7 +62,9 @@ class InputRouter:
         recent_input: RecentInput,
         gestures: Gestures,
         warn: Callable[[str], None] = lambda message: None,
+        enter_listeners: Sequence[Callable[[], None]] = (),
     ) -> None:
+        self._enter_listeners = enter_listeners
         self.under_pointer: AppWindow | None = None
         self._shared = shared
         self._windows = windows
@@ -148,6 +150,8 @@ class InputRouter:
         if event.is_press and not event.is_synthetic and not self.keys.is_modifier_key(event):
             self._recent_input.note(event.time)
             gesture = self._gestures.paste_key() if self.keys.is_paste_key(event) else None
+            for listener in self._enter_listeners if self.keys.is_enter_key(event) else ():
+                listener()
         self._after(gesture, lambda: self.keys.forward(event))
 
     def _on_focus(self, event: FocusEvent) -> None:

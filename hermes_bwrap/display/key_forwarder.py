@@ -14,6 +14,7 @@ KEYCODE_V = 55
 # Key symbols
 XF86_PASTE = 0x1008FF6D
 INSERT_KEYS = (0xFF63, 0xFF9E)
+ENTER_KEYS = (0xFF0D, 0xFF8D)
 MODIFIER_KEYS = range(0xFFE1, 0xFFEF)
 LEVEL_AND_GROUP_KEYS = range(0xFE01, 0xFE14)
 # Bits of the modifiers
@@ -106,6 +107,9 @@ class KeyForwarder:
     def is_modifier_key(self, event: KeyEvent) -> bool:
         symbol = self._symbol(event)
         return symbol in MODIFIER_KEYS or symbol in LEVEL_AND_GROUP_KEYS
+
+    def is_enter_key(self, event: KeyEvent) -> bool:
+        return self._symbol(event) in ENTER_KEYS
 
     def is_paste_key(self, event: KeyEvent) -> bool:
         return is_paste(self._symbol(event), event.keycode, event.modifiers)

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from hermes_bwrap.display import pictures, weston
@@ -53,6 +53,7 @@ class DisplaySession:
         reports: Reports,
         main_size: Size | None = None,
         startup_id: str = "",
+        enter_listeners: Sequence[Callable[[], None]] = (),
     ) -> None:
         self._desktop = desktop
         self._listener = listener
@@ -68,7 +69,9 @@ class DisplaySession:
             desktop, outputs, recent_input, identity, listener, self.wayland_gate.charging, main_size, startup_id
         )
         self._clipboard = ClipboardGestures(desktop, shared, recent_input, permissions, reports.warn)
-        self._inputs = InputRouter(desktop, shared, self.windows, outputs, recent_input, self._clipboard, reports.warn)
+        self._inputs = InputRouter(
+            desktop, shared, self.windows, outputs, recent_input, self._clipboard, reports.warn, enter_listeners
+        )
         self.keymap_loaded = self._inputs.keys.map_loaded
         self._cursors = desktop.cursors()
         self._next_cursor: seat.CursorSet | None = None

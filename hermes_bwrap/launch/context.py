@@ -54,6 +54,7 @@ class LaunchContext:
         prompts: Prompts | None = None,
         deferred: Deferred | None = None,
         needs_every_port: bool = False,
+        has_window: bool = False,
     ) -> None:
         """Call it on the running event loop, unless `deferred` is given."""
         self.profile = profile
@@ -81,6 +82,10 @@ class LaunchContext:
             publish=self._events.publish,
             write_holds=WriteHolds(),
             data=self.paths.app_home.parent,
+            folder=self.paths.sockets,
+            snapshot=self.snapshot,
+            has_window=has_window,
+            enter_listeners=[],
         )
         self._orders = control_orders.handlers(profile, self.services, self._events, self._pids, self._closed_ports)
         if os.geteuid() == 0:

@@ -130,6 +130,7 @@ class Session:
             self._request.say,
             backend.token if backend else None,
             deferred=self._deferred,
+            has_window=True,
         )
         paths = context.paths
         context.lock_homes(paths.app_home, *([paths.agent_home] if backend and backend.uses_home else []))

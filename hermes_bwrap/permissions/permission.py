@@ -69,6 +69,10 @@ class LaunchServices(Record):
     publish: Callable[[str, Mapping[str, object]], None] = lambda kind, details: None  # on the stream of events
     write_holds: WriteHolds = WriteHolds()
     data: Path = _NOWHERE  # where the profile's homes are kept. No sandbox is given it, and no grant can reach it
+    folder: Path = _NOWHERE  # the launch's own, which goes with it
+    snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone
+    has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
+    enter_listeners: list[Callable[[], None]] = []  # noqa: RUF012 - each is called when the user presses Enter there
 
     def serve_later(
         self, path: Path, serving: Callable[[socket.socket], contextlib.AbstractContextManager[object]]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions import (
     browser,
+    checkpoints,
     clipboard,
     commands,
     debug,
@@ -32,6 +33,7 @@ PERMISSIONS = (
     exchange.PERMISSION,
     files.PERMISSION,
     projects.PERMISSION,
+    checkpoints.PERMISSION,
     network.PERMISSION,
     clipboard.PERMISSION,
     commands.PERMISSION,

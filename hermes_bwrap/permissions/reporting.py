@@ -35,6 +35,7 @@ class Reports(Record):
     # The name and the sentence of each row that `verify` shows as granted.
     granted: "Callable[[Grantee], Iterable[tuple[str, str]]]" = lambda grantee: ()
     checks: "Mapping[str, Check[Trial]]" = _NONE  # of `verify`, by name, in the app's sandbox and the agent's
+    app_checks: "Mapping[str, Check[Trial]]" = _NONE  # in the app's alone
     agent_checks: "Mapping[str, Check[Trial]]" = _NONE  # in the agent's alone
     network_checks: "Mapping[str, Check[Trial]]" = _NONE  # in both, once the proxy's port is open
     window_checks: "Mapping[str, Check[WindowTrial]]" = _NONE  # in the app's, with a window

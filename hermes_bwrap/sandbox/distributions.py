@@ -29,6 +29,7 @@ _GLIB = "libglib2.0-0{t64} glib2 glib2 lib%s-2_0-0"
 # From a program, or a library without its ".so.N", to its package in each family, in the order above.
 _PACKAGES = {
     "bwrap": "bubblewrap bubblewrap bubblewrap bubblewrap",
+    "git": "git git git git",
     "weston": "weston weston weston weston",
     "xkbcomp": "x11-xkb-utils xkbcomp xorg-xkbcomp xkbcomp",
     "xkeyboard-config": "xkb-data xkeyboard-config xkeyboard-config xkeyboard-config",

@@ -68,7 +68,9 @@ REMOVALS = {
     "a descriptor": adding("LEAK", "*.descriptors.inherited"),
     "the home": adding("--bind {home} {home}", "*.files.home *.files.home-write *.files.mounts"),
     "the root, elsewhere": adding("--ro-bind / /mnt", "*.files.home *.files.tmp *.files.other-home *.sockets.dbus"),
-    "/tmp": adding("--bind /tmp /tmp", "*.files.tmp *.files.link *.files.denied *.sockets.in-grant"),
+    "/tmp": adding(
+        "--bind /tmp /tmp", "*.files.tmp *.files.link *.files.denied *.sockets.in-grant *.checkpoints.store"
+    ),
     "/dev/shm": adding("--bind /dev/shm /dev/shm", "*.files.shm"),
     "the runtime folder": adding("--ro-bind {runtime} {runtime}", "*.files.runtime *.sockets.dbus"),
     "X11's sockets": adding("--ro-bind /tmp/.X11-unix /tmp/.X11-unix", "*.sockets.x11"),
@@ -99,6 +101,17 @@ REMOVALS = {
     ),
     "the folders on PATH": patched(
         "permissions.files.path_folders", "m._is_installation = lambda _: False", "*.files.on-path"
+    ),
+    "what a checkpoint leaves out": patched(
+        "permissions.checkpoints.settings", "m.hidden = lambda *_: ()", "app.checkpoints.denied"
+    ),
+    "undo": patched("projects.checkpoints.store", "m.Store.restore = lambda *_: []", "app.checkpoints.undo"),
+    "undo's refusal of links": patched(
+        "projects.checkpoints.helper",
+        "import shutil; copy = m.Path(shutil.copytree(m.CODE.source, m.Path.home() / 'inside'))\n"
+        "(copy / 'folder.py').write_text((copy / 'folder.py').read_text().replace(' | os.O_NOFOLLOW', ''))\n"
+        "m.CODE = m.ReadOnly(m.CODE.target, '', copy)",
+        "app.checkpoints.undo",
     ),
     "the check of links": patched("desktop.urls", "m.check = lambda url: m.Link(str(url), ('x',))", "*.links.schemes"),
     "the question before a callback": patched(

@@ -24,7 +24,7 @@ _OF_EVERY_PART = (files.CHECKS, processes.CHECKS, system_calls.CHECKS, network.C
 _OF_GRANTEES = (*_OF_EVERY_PART, homes.CHECKS, CheckGroup[SandboxTrial].joined(each.checks for each in _REPORTS))
 _GROUPS: Mapping[str, tuple[CheckGroup[SandboxTrial], ...]] = {
     "weston": _OF_EVERY_PART,
-    "app": _OF_GRANTEES,
+    "app": (*_OF_GRANTEES, CheckGroup[SandboxTrial].joined(each.app_checks for each in _REPORTS)),
     "agent": (*_OF_GRANTEES, CheckGroup[SandboxTrial].joined(each.agent_checks for each in _REPORTS)),
 }
 _EGRESS = CheckGroup[SandboxTrial].joined(each.network_checks for each in _REPORTS)

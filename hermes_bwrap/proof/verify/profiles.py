@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from hermes_bwrap.permissions.availability import without_desktop
+from hermes_bwrap.permissions.checkpoints import settings as checkpoints
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.profile.hosts import ANY, HostRule
 from hermes_bwrap.profile.model import Agent, App, Files, Limits, Network, Profile, Projects
@@ -39,6 +40,7 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
     app, exchange = widen(profile.app), exchange_folder(profile)
     if exchange and not os.path.lexists(exchange):  # a launch would make it
         app = replace(app, exchange=decoys.exchange)
+    profile = checkpoints.SWITCH.with_value(profile, "app", False)  # the user's exchange folder is not to be copied
     return replace(profile, app=app, agent=_agent(profile, widen), projects=Projects())
 
 

@@ -1,6 +1,7 @@
 """A probe in a sandbox, and the same probe outside as its control."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.permissions import reporting
@@ -26,6 +27,11 @@ class SandboxTrial:
     def grantee(self) -> Grantee:
         """The grantee of the app or the agent. Not for Weston, which holds no permission."""
         return self.context.grantee("agent" if self.part == "agent" else "app")
+
+    @property
+    def data(self) -> Path:
+        """The throw-away folder that takes the place of the profile's data."""
+        return self.context.services.data
 
     async def cannot(self, what: str, action: str, *arguments: object) -> Verdict:
         """Check that the action is refused inside, and works outside."""

@@ -1,0 +1,52 @@
+"""Checkpoints of the projects and the exchange folder. A start imports only this and `settings`.
+
+`keeper` decides when one is taken, `recorder` takes it, and `projects/checkpoints/` is the store.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from hermes_bwrap.permissions.checkpoints import settings
+from hermes_bwrap.permissions.files.survey import project_folders
+from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
+from hermes_bwrap.permissions.reporting import Reports
+from hermes_bwrap.profile.model import Profile
+
+if TYPE_CHECKING:
+    from hermes_bwrap.permissions.checkpoints.keeper import Keeper
+
+
+def _rest() -> "tuple[type[Keeper], Callable[[], Reports]]":
+    from hermes_bwrap.permissions.checkpoints import keeper, reports
+
+    return keeper.Keeper, reports.reports
+
+
+def prepare(grantee: Grantee, services: LaunchServices) -> None:
+    """Take the first checkpoints now, or for a window keep the folders read-only until they have been taken."""
+    if grantee.role == "agent" and services.has_window:
+        return  # the app came first
+    place = services.stack.enter_context(contextlib.ExitStack())  # closed after the sandboxes have ended
+    keeper = functools.cache(lambda: place.enter_context(_rest()[0](grantee.profile, services)))
+    known: list[str] = []
+
+    def follow(profile: Profile) -> None:
+        new = settings.new_folders(profile, known)
+        for folder, is_empty in new.items():
+            if not is_empty or folder in project_folders(profile):
+                services.write_holds.hold(folder)
+        known[:] = settings.folders(profile)
+        services.later(lambda: keeper().follow(profile, new))
+
+    profile = grantee.profile
+    if services.has_window and not (profile.agent and profile.agent.mode == "container"):
+        follow(profile)
+    elif first := settings.new_folders(profile, known):
+        known += first
+        keeper().begin_now(first)
+    services.reloads.append(follow)
+
+
+PERMISSION = Permission(prepare=prepare, keys=settings.KEYS, works_in_container=True, reports=lambda: _rest()[1]())
