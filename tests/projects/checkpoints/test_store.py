@@ -135,7 +135,8 @@ def test_a_path_that_is_denied_later_is_neither_shown_nor_made(store, folder):
     fill(folder, {".env": "secret", "a": ""})
     wanted = read(store, folder)
     (folder / ".env").unlink()
-    assert store.compare(str(folder), wanted, now := read(store, folder, [".env"]), with_diff=True).changes == []
+    now = read(store, folder, [".env"])
+    assert store.compare(str(folder), wanted, now, with_diff=True).changes == []
     store.restore(str(folder), now, wanted, [".env"])
     assert os.listdir(folder) == ["a"]
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from .protocol import FOLDER, Failure, tell
 
 MOST_PATHS = 500_000
-MOST_PATH_CHARACTERS = 1000
+MOST_PATH_CHARACTERS, MOST_DEPTH = 1000, 100
 _REBUILT = frozenset(("node_modules", "__pycache__"))
 _SIGNS_OF_REBUILT = frozenset(("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"))
 _AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -92,7 +92,7 @@ def scan(hidden: Collection[str], most_file_bytes: int) -> dict[str, Stamp]:
         mode = status.st_mode
         if entry.name == ".git":
             found[path] = left_out("repository")
-        elif len(path) > MOST_PATH_CHARACTERS:
+        elif len(path) > MOST_PATH_CHARACTERS or path.count("/") > MOST_DEPTH:
             found[path] = left_out("deep")
         elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
             stamp = kept_mode(mode), status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino

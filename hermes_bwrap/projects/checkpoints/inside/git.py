@@ -4,7 +4,7 @@ import contextlib
 import marshal
 import os
 from collections.abc import Callable, Iterator, Sequence
-from io import BufferedWriter, FileIO
+from io import BufferedWriter
 
 from .protocol import MARSHAL_VERSION, STORE, Failure
 
@@ -28,7 +28,7 @@ def run(*arguments: str, feed: Callable[[BufferedWriter], object] = lambda _: No
     with open(os.memfd_create("output"), "rb") as output, open(os.memfd_create("errors"), "rb") as errors:
         pid = _spawn(arguments, theirs, output.fileno(), errors.fileno())
         os.close(theirs)
-        with contextlib.suppress(BrokenPipeError), BufferedWriter(FileIO(ours, "w"), 1 << 16) as stream:
+        with contextlib.suppress(BrokenPipeError), open(ours, "wb") as stream:
             feed(stream)
         if os.waitpid(pid, 0)[1]:
             said = os.fsdecode(os.pread(errors.fileno(), 500, 0))

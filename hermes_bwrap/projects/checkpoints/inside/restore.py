@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from . import folder, git, trees
 from .protocol import tell
 
-_TEMPORARY = ".hermes-bwrap-undo-"
+_TEMPORARY = ".unfinished-undo-"
 _Held = tuple[int, str]  # a mode, which is 0 for nothing, and a blob
 
 
