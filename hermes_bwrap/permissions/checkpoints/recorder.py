@@ -98,8 +98,8 @@ class Recorder:
         if (now := time.monotonic()) > self._deadline:
             raise TooLateError
         match untrusted_line:
-            case ["folder", prefix] if prefix:
-                self.subfolders[self._reading].append(f"{self._reading}/{prefix[:-1]}")
+            case ["folder", path] if path:
+                self.subfolders[self._reading].append(f"{self._reading}/{path}")
             case ["progress", share] if now > self._progress_due:
                 self._progress_due = now + PROGRESS_SECONDS
                 self._progress(f"Taking the first checkpoint of {escaped(self._reading)}: {escaped(share)}%")

@@ -8,13 +8,14 @@ from pathlib import Path
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.profile import directories
 from hermes_bwrap.projects.checkpoints import catalog
-from hermes_bwrap.projects.checkpoints.inside import protocol
+from hermes_bwrap.projects.checkpoints.inside import protocol, take
 from hermes_bwrap.sandbox import base, programs, run_tool
 from hermes_bwrap.sandbox.distributions import install_fix
 from hermes_bwrap.sandbox.plan import Mount, PlanFragment, ReadOnly, Text
 from hermes_bwrap.text import escaped, one_line
 
-CODE = ReadOnly("/sandbox/inside", "the programs that keep checkpoints", Path(__file__).with_name("inside"))
+# Importing `take` here also saves its bytecode, which the sandbox cannot.
+CODE = ReadOnly("/sandbox/inside", "the programs that keep checkpoints", Path(take.__file__).parent)
 SECONDS = 3600
 _MOST_ANSWER_BYTES = 256 << 20
 _START = "import sys; sys.path.append('/sandbox'); import inside.{0}; inside.protocol.serve(inside.{0}.{1})"

@@ -1,11 +1,12 @@
 """Reach the folder's files without following a link, while a sandbox may be rearranging them."""
 
 import contextlib
+import itertools
 import os
 import stat
 from collections.abc import Collection, Iterator
 
-from .protocol import FOLDER, Failure, tell
+from .protocol import FOLDER, Failure
 
 MOST_PATHS = 500_000
 MOST_PATH_CHARACTERS, MOST_DEPTH = 1000, 100
@@ -19,11 +20,6 @@ Stamp = tuple[int | str, int, int, int, int]
 
 def left_out(reason: str) -> Stamp:
     return reason, 0, 0, 0, 0
-
-
-def kept_mode(mode: int) -> int:
-    """Return the bits that a checkpoint holds. No file comes back set-user-id or set-group-id."""
-    return mode if stat.S_ISDIR(mode) else mode & ~0o7000
 
 
 def confirm(identity: tuple[int, int]) -> None:
@@ -63,47 +59,49 @@ def content(parent: int, name: str, mode: int, most_bytes: int) -> bytes | None:
         os.close(descriptor)
 
 
-def scan(hidden: Collection[str], most_file_bytes: int) -> dict[str, Stamp]:
-    """Return the stamp of each path, and tell the launcher of each folder that is entered."""
+def scan(hidden: Collection[str], most_file_bytes: int) -> tuple[dict[str, Stamp], list[str]]:
+    """Return the stamp of each path, and the folders that were entered."""
     found = dict.fromkeys(hidden, left_out("denied"))  # also if absent, so that an undo does not make one
+    entered = []
 
     def visit(descriptor: int, prefix: str) -> None:
-        entries = []
         with os.scandir(descriptor) as listing:
-            for entry in listing:
-                if prefix and entry.name in _SIGNS_OF_REBUILT:
-                    found[prefix[:-1]] = left_out("rebuilt")
-                    return
-                entries.append(entry)
-                if len(found) + len(entries) > MOST_PATHS:
-                    raise Failure("many", MOST_PATHS)
-        tell("folder", prefix)
-        for entry in entries:
-            if (path := prefix + entry.name) not in found:
-                try:
-                    examine(descriptor, entry, path)
-                except FileNotFoundError:
-                    found.pop(path, None)
-                except OSError:
-                    found[path] = left_out("unreadable")
+            entries = {entry.name: entry for entry in itertools.islice(listing, MOST_PATHS + 1)}
+        if prefix and not _SIGNS_OF_REBUILT.isdisjoint(entries):
+            found[prefix[:-1]] = left_out("rebuilt")
+            return
+        if len(found) + len(entries) > MOST_PATHS:
+            raise Failure("many", MOST_PATHS)
+        entered.append(prefix[:-1])
+        for name, entry in entries.items():
+            if (path := prefix + name) in found:
+                continue
+            try:
+                status = entry.stat(follow_symlinks=False)
+                mode, size = status.st_mode, status.st_size
+                if name == ".git":
+                    found[path] = left_out("repository")
+                elif not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
+                    examine(descriptor, name, path, mode)
+                elif size > most_file_bytes:
+                    found[path] = left_out("large")
+                else:  # no file comes back set-user-id or set-group-id
+                    found[path] = mode & ~0o7000, size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino
+            except FileNotFoundError:
+                found.pop(path, None)
+            except OSError:
+                found[path] = left_out("unreadable")
 
-    def examine(parent: int, entry: os.DirEntry[str], path: str) -> None:
-        status = entry.stat(follow_symlinks=False)
-        mode = status.st_mode
-        if entry.name == ".git":
-            found[path] = left_out("repository")
+    def examine(parent: int, name: str, path: str, mode: int) -> None:
+        if not stat.S_ISDIR(mode):
+            found[path] = left_out("special")
+        elif name in _REBUILT:
+            found[path] = left_out("rebuilt")
         elif len(path) > MOST_PATH_CHARACTERS or path.count("/") > MOST_DEPTH:
             found[path] = left_out("deep")
-        elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
-            stamp = kept_mode(mode), status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino
-            found[path] = stamp if status.st_size <= most_file_bytes else left_out("large")
-        elif not stat.S_ISDIR(mode):
-            found[path] = left_out("special")
-        elif entry.name in _REBUILT:
-            found[path] = left_out("rebuilt")
         else:
             found[path] = mode, 0, 0, 0, 0
-            descriptor = os.open(entry.name, _AS_FOLDER, dir_fd=parent)
+            descriptor = os.open(name, _AS_FOLDER, dir_fd=parent)
             try:
                 visit(descriptor, f"{path}/")
             finally:
@@ -111,4 +109,4 @@ def scan(hidden: Collection[str], most_file_bytes: int) -> dict[str, Stamp]:
 
     with opened("") as top:
         visit(top, "")
-    return found
+    return found, entered

@@ -5,7 +5,7 @@ import errno
 import marshal
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 FOLDER, STORE, REQUEST = "/sandbox/folder", "/sandbox/store", "/sandbox/request"
 MARSHAL_VERSION = 4
@@ -27,10 +27,15 @@ def unquoted(text: str) -> str:
 
 
 def tell(*fields: object) -> None:
-    line = os.fsencode("/".join(quoted(str(field)) for field in fields) + "\n")
+    tell_all([fields])
+
+
+def tell_all(lines: Iterable[Iterable[object]]) -> None:
+    text = "".join("/".join([quoted(str(field)) for field in fields]) + "\n" for fields in lines)
+    unwritten = memoryview(os.fsencode(text))
     with _writing:
-        while line:
-            line = line[os.write(1, line) :]
+        while unwritten:
+            unwritten = unwritten[os.write(1, unwritten) :]
 
 
 def serve(work: Callable[..., None]) -> None:

@@ -9,7 +9,7 @@ from io import BufferedWriter
 
 from . import folder, git
 from .folder import Stamp
-from .protocol import STORE, Failure, tell
+from .protocol import STORE, Failure, tell, tell_all
 from .trees import entry_name
 
 SPARE_BYTES = 32 << 20  # of the disk, which a checkpoint never takes
@@ -23,7 +23,8 @@ def main(
     folder.confirm(identity)
     git.open_store(trees)
     began = time.time_ns()
-    now = folder.scan([os.fsdecode(path) for path in hidden], most_file_bytes)
+    now, entered = folder.scan([os.fsdecode(path) for path in hidden], most_file_bytes)
+    tell_all(("folder", path) for path in entered)
     known = git.load(f"{STORE}/{index}")
     tree, before = known if isinstance(known, tuple) else ("", {})
     if now != before:
