@@ -8,7 +8,7 @@ from typing import Any
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import control_client, exec_command, session
-from hermes_bwrap.manage import grants, status
+from hermes_bwrap.manage import checkpoints, grants, status
 from hermes_bwrap.permissions import registry
 from hermes_bwrap.permissions.options import COMMAND_SWITCHES, command_profile
 from hermes_bwrap.profile import keys
@@ -27,6 +27,8 @@ __all__ = [
     "LaunchError",
     "Plan",
     "Profile",
+    "changes",
+    "checkpoint",
     "edit_profile",
     "events",
     "execute",
@@ -38,6 +40,7 @@ __all__ = [
     "revoke",
     "setting",
     "stop",
+    "undo",
     "verify",
 ]
 
@@ -125,6 +128,26 @@ def events(target: _Word = HERMES.name) -> Iterator[dict[str, Any]]:
 def stop(target: _Word = HERMES.name) -> bool:
     """Close a launch and wait until it has gone. Return whether it was running."""
     return status.stop(name_for(_target(target)))
+
+
+def checkpoint(target: _Word = HERMES.name) -> int:
+    """Take a checkpoint of the projects and the exchange folder, and return its ID."""
+    return checkpoints.take(checkpoints.profile_for(_target(target))).id
+
+
+def changes(
+    target: _Word = HERMES.name, *, since: int | None = None, diff: bool = False, say: _Say = None
+) -> list[dict[str, Any]]:
+    """Return each folder as `hermes-bwrap changes --json` has it."""
+    found = checkpoints.changes(checkpoints.profile_for(_target(target)), since, _saying(say), with_diff=diff)
+    return [checkpoints.described(each, with_diff=diff) for each in found]
+
+
+def undo(target: _Word = HERMES.name, *, to: int | None = None, paths: Sequence[_Word] = (), say: _Say = None) -> int:
+    """Do what `hermes-bwrap undo --yes` does, and return the ID of the checkpoint that it took first."""
+    profile = checkpoints.profile_for(_target(target))
+    found = checkpoints.within(checkpoints.changes(profile, to, _saying(say)), _words(paths))
+    return checkpoints.undo(profile, found, _saying(say)).id
 
 
 def _target(target: _Word) -> str:

@@ -13,7 +13,6 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.manage import checkpoints
 from hermes_bwrap.manage.checkpoints import FolderChanges
 from hermes_bwrap.profile.builtin import HERMES
-from hermes_bwrap.profile.targets import command_for
 from hermes_bwrap.projects.checkpoints.catalog import Checkpoint
 from hermes_bwrap.projects.checkpoints.changes import Change
 from hermes_bwrap.text import escaped
@@ -48,23 +47,16 @@ def undo(target: str, to: int | None, paths: tuple[str, ...], yes: bool) -> None
     """Put files back as they were at the start of the latest launch."""
     with errors_reported(print_error):
         profile = checkpoints.profile_for(target)
-        found = checkpoints.changes(profile, to, say)
-        found = checkpoints.within(found, paths) if paths else found
+        found = checkpoints.within(checkpoints.changes(profile, to, say), paths)
         _print(line for each in found if each.changes for line in _preview(each))
-        if not (count := sum(not change.left_out for each in found for change in each.changes)):
+        if all(change.left_out for each in found for change in each.changes):
             click.echo("There is nothing to undo.")
             return
         if not yes:
             if not os.isatty(0):
                 raise LaunchError("Nothing was undone, as there is no terminal to ask in.", "Add --yes.")
             click.confirm("A checkpoint is taken first. Go on?", abort=True)
-        done = checkpoints.undo(profile, found)
-        _print(f"{escaped(path)} stays, since it is not empty." for path in done.not_empty)
-        _print(f"{escaped(path)} was not put back: {escaped(reason)}." for path, reason in done.failed.items())
-        back = f"To take this back, run: {command_for('undo', profile)} --to {done.before.id}"
-        if done.failed:
-            raise LaunchError(f"{len(done.failed)} of {count} paths were not put back.", f"Try again. {back}")
-        click.echo(f"Done. {back}")
+        click.echo(f"Done. {checkpoints.way_back(profile, checkpoints.undo(profile, found, say))}")
 
 
 @click.command(epilog=_EXEC)

@@ -30,14 +30,6 @@ class FolderChanges(NamedTuple):
     left_out: dict[str, str]  # by path, with the reason
 
 
-class Undone(NamedTuple):
-    """The result of an undo. Paths are full, and each has the reason."""
-
-    before: Checkpoint
-    failed: dict[str, str]
-    not_empty: list[str]  # new folders that stay, since they hold something that was not to be removed
-
-
 def profile_for(target: str) -> Profile:
     """Return TARGET's profile. `exec` stands for the runs of that command."""
     return COMMAND if target == COMMAND.name and not is_profile(target) else load_profile(target)
@@ -101,7 +93,9 @@ def described(found: FolderChanges, *, with_diff: bool) -> dict[str, object]:
 
 
 def within(found: Sequence[FolderChanges], paths: Sequence[str]) -> list[FolderChanges]:
-    """Return only the changes at or below these paths, and the folders that have to come back to hold them."""
+    """Return the changes at or below these paths, if any are named, and the folders that must come back for them."""
+    if not paths:
+        return list(found)
     folders, wanted = [each.folder for each in found], set()
     for path in paths:
         written = os.path.abspath(os.path.expanduser(path))
@@ -127,9 +121,9 @@ def _is_folder(state: int | str) -> bool:
     return isinstance(state, int) and stat.S_ISDIR(state)
 
 
-def undo(profile: Profile, found: Sequence[FolderChanges]) -> Undone:
-    """Take a checkpoint, and then put back these paths and no others."""
-    store, failed, not_empty = _store(profile), {}, []
+def undo(profile: Profile, found: Sequence[FolderChanges], say: Callable[[str], None]) -> Checkpoint:
+    """Take a checkpoint, put back these paths and no others, and return that checkpoint. Raise if one is not back."""
+    store, failed = _store(profile), set()
     with store.locked():
         for each in found:
             _origins(profile, each.since.id)  # it may have been pruned while the user was asked
@@ -140,10 +134,17 @@ def undo(profile: Profile, found: Sequence[FolderChanges]) -> Undone:
             for line in store.restore(folder, saved[folder], since.folders[folder], paths) if paths else ():
                 match line:
                     case ["skipped", path, reason]:
-                        failed[f"{folder}/{path}"] = reason
+                        failed.add(full := f"{folder}/{path}")
+                        say(f"{escaped(full)} was not put back: {escaped(reason)}.")
                     case ["not empty", path, _]:
-                        not_empty.append(f"{folder}/{path}")
-    return Undone(before, failed, not_empty)
+                        say(f"{escaped(folder)}/{escaped(path)} stays, since it is not empty.")
+    if failed:
+        raise LaunchError(f"Not all was put back; {len(failed)} failed.", f"Try again. {way_back(profile, before)}")
+    return before
+
+
+def way_back(profile: Profile, before: Checkpoint) -> str:
+    return f"To take this undo back, run: {command_for('undo', profile)} --to {before.id}"
 
 
 def _origins(profile: Profile, number: int | None) -> Mapping[str, Checkpoint]:

@@ -1,5 +1,6 @@
 """`changes`, `undo` and `checkpoint`, and the checkpoints that launches take."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -10,8 +11,9 @@ import sys
 
 import pytest
 
+from tests.e2e.test_shell import Terminal
 from tests.support.folders import contents, fill
-from tests.support.parts import BIN, ROOT
+from tests.support.parts import BIN, ROOT, part, stand_in_engines
 from tests.support.user import running
 from tests.support.waiting import becomes, until
 
@@ -90,6 +92,22 @@ def test_one_path_and_one_checkpoint(user, project):
     assert changed(user) == dict.fromkeys(["a", "src/b"], "deleted")
     assert "is in no folder of that checkpoint" in run(user, "undo", "exec", "--path", "other", status=1)
     assert "has no checkpoint 99" in run(user, "undo", "exec", "--to", "99", status=1)
+
+
+def test_from_python(user, project):
+    work(user, project, ": >a; rm ignored")
+    code = """from hermes_bwrap import api
+assert [change["diff"] for change in api.changes("exec", diff=True)[0]["changes"]][0].endswith("-one\\n")
+print(api.checkpoint("exec"), api.undo("exec", paths=["site/a"]), len(api.changes("exec", since=3)[0]["changes"]))"""
+    assert user.run(sys.executable, "-c", code).output == "3 4 1\n"
+    assert changed(user) == {"ignored": "deleted"}
+
+
+def test_a_shell_starts_after_its_checkpoint(user, project):
+    user.profile("probe", f'app.path = "/usr/bin/true"\nprojects.paths = ["{project}"]')
+    with contextlib.closing(Terminal(user, "probe")) as terminal:
+        assert terminal.run(f"rm {project}/a") == ""
+        assert changed(user, "probe") == {"a": "deleted"}
 
 
 def test_with_no_checkpoint(user):
@@ -264,3 +282,16 @@ def test_without_git_the_exchange_folder_works_and_a_project_does_not(user, prob
     assert (done.status, done.output) == (0, "Saved a.png.\n")
     done = user.run(*within, BIN / "hermes-bwrap", "exec", "--project", project, "--", "true")
     assert (done.status, "git was not found" in done.output) == (125, True)
+
+
+def test_a_container_starts_after_its_checkpoint(user, desktop, probe, project, tmp_path):
+    engines = stand_in_engines(tmp_path / "engine")
+    (engines / "image").symlink_to(part("AGENT").parents[1])
+    user.sit_at(desktop)
+    agent = '[agent]\nmode = "container"\ncontainer.image = "localhost/agent"\nnetwork.deny = ["*"]'
+    user.profile("hermes", f'projects.paths = ["{project}"]\n{agent}')
+    app = user.start(
+        "hermes-desktop-sandboxed", "--app", probe, name="hermes", env={"PATH": f"{engines}:/usr/bin:/bin"}
+    )
+    assert app.ask(f"agent.shell('rm {project}/a')")["code"] == 0
+    assert (reasons(user, "hermes"), changed(user, "hermes")) == (["start"], {"a": "deleted"})

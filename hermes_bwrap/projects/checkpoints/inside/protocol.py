@@ -2,6 +2,7 @@
 
 import _thread
 import errno
+import gc
 import marshal
 import os
 import time
@@ -46,6 +47,7 @@ def serve(work: Callable[..., None]) -> None:
             time.sleep(_TICK_SECONDS)
             tell("tick")
 
+    gc.disable()  # it would go over every path again and again, and find nothing
     _thread.start_new_thread(tick, ())
     with open(REQUEST) as request:
         arguments = marshal.loads(bytes.fromhex(request.read()))

@@ -1,0 +1,50 @@
+"""A launch's recorder: progress, the deadline, and one folder's failure beside another."""
+
+import os
+
+import pytest
+
+from hermes_bwrap.permissions.checkpoints import recorder as module
+from hermes_bwrap.permissions.checkpoints import settings
+from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.projects.checkpoints import catalog
+from tests.support.folders import fill
+
+
+@pytest.fixture
+def said():
+    return []
+
+
+@pytest.fixture
+def recorder(home, said):
+    return module.Recorder(Profile("a"), module.store_of(Profile("a"), home / "data"), "", said.append)
+
+
+def test_only_a_first_checkpoint_shows_progress(recorder, home, said, monkeypatch):
+    monkeypatch.setattr(module, "PROGRESS_SECONDS", 0)
+    project = fill(home / "site", {name: os.urandom(5 << 20) for name in "ab"})
+    assert recorder.begin({str(project): False}) == {}
+    fill(project, {"c": os.urandom(5 << 20)})
+    assert recorder.take([str(project)], catalog.CHANGE) == {}
+    assert said == [f"Taking the first checkpoint of {project}: {share}%" for share in (50, 99)]
+
+
+def test_work_is_given_up_at_the_deadline_and_the_store_stays_usable(recorder, home):
+    folders = {str(fill(home / "site", {"a": ""})): False}
+    recorder.allow(-1)
+    with pytest.raises(module.TooLateError):
+        recorder.begin(folders)
+    assert catalog.read(home / "data/checkpoints") == []
+    recorder.allow(100)
+    assert (recorder.begin(folders), recorder.starts.keys()) == ({}, folders.keys())
+
+
+def test_a_folder_that_fails_costs_no_other_its_checkpoint(recorder, home):
+    good, gone = str(fill(home / "site", {"a": ""})), str(home / "gone")
+    assert list(recorder.begin({gone: False, good: False})) == [gone]
+    assert [list(each.folders) for each in catalog.read(home / "data/checkpoints")] == [[good]]
+
+
+def test_the_usual_places_of_secrets_are_hidden(home):
+    assert settings.hidden(Profile("a"), str(home / ".cargo")) == ("credentials", "credentials.toml")
