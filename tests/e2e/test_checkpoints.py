@@ -293,5 +293,5 @@ def test_a_container_starts_after_its_checkpoint(user, desktop, probe, project, 
     app = user.start(
         "hermes-desktop-sandboxed", "--app", probe, name="hermes", env={"PATH": f"{engines}:/usr/bin:/bin"}
     )
-    assert app.ask(f"agent.shell('rm {project}/a')")["code"] == 0
-    assert (reasons(user, "hermes"), changed(user, "hermes")) == (["start"], {"a": "deleted"})
+    assert app.ask(f"agent.shell('cd {project}; echo >a')")["code"] == 0
+    assert (reasons(user, "hermes"), changed(user, "hermes")) == (["start"], {"a": "changed"})
