@@ -30,8 +30,9 @@ def test_checkpoints(user, count):
             store.record({str(project): store.read_folder(str(project), ())}, catalog.COMMAND)
         return (time.perf_counter() - started) * 1000
 
-    def anew(folder, work):
-        shutil.rmtree(folder, ignore_errors=True)
+    def anew(work):
+        for folder in (copy, store.path):
+            shutil.rmtree(folder, ignore_errors=True)
         os.sync()
         return work()
 
@@ -43,11 +44,12 @@ def test_checkpoints(user, count):
         return milliseconds_of(user, "git", "--git-dir", repository, "--work-tree", project, "status")
 
     arms = {
-        "checkpoint": lambda: anew(store.path, take),
-        "cp -a": lambda: anew(copy, lambda: milliseconds_of(user, "cp", "-a", project, copy)),
+        "checkpoint": lambda: anew(take),
+        "cp -a": lambda: anew(lambda: milliseconds_of(user, "cp", "-a", project, copy)),
     }
     size = f"{count:,} files of {count // 50} MB"
     report(f"first checkpoint, {size}", "ms", in_turn(arms, 5 if count == 10_000 else 1, warm_up=0))
+    anew(take)
     arms = {"checkpoint": lambda: changed(take), "git status": lambda: changed(status)}
     report(f"checkpoint after one change, {size}", "ms", in_turn(arms, 15))
     report(f"checkpoint with no change, {size}", "ms", in_turn({"checkpoint": take, "git status": status}, 15))
@@ -59,9 +61,9 @@ def test_checkpoints(user, count):
             children = psutil.Process().children(recursive=True)
             memory.append(sum(child.info["memory_info"].rss for child in _with_memory(children)))
 
-    anew(store.path, lambda: take(store._replace(heed=measure)))
+    anew(lambda: take(store._replace(heed=measure)))
     report(f"most memory of a first checkpoint, {size}", "MB", {"checkpoint": [max(memory) / 1e6]})
-    for folder in (project, copy, repository, store.path):
+    for folder in (project, repository, store.path):
         shutil.rmtree(folder)
 
 
