@@ -1,5 +1,6 @@
 """A first checkpoint beside `cp -a`, a later one beside `git status`, and both with ten times the files."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -58,14 +59,11 @@ def test_checkpoints(user, count):
 
     def measure(line):
         if line[0] in ("tick", "progress", "tree"):
-            children = psutil.Process().children(recursive=True)
-            memory.append(sum(child.info["memory_info"].rss for child in _with_memory(children)))
+            with contextlib.suppress(psutil.Error):
+                each = [child.memory_info() for child in psutil.Process().children(recursive=True)]
+                memory.append(sum(one.rss - one.shared for one in each))  # without the packs that git maps
 
     anew(lambda: take(store._replace(heed=measure)))
     report(f"most memory of a first checkpoint, {size}", "MB", {"checkpoint": [max(memory) / 1e6]})
     for folder in (project, repository, store.path):
         shutil.rmtree(folder)
-
-
-def _with_memory(processes):
-    return (each for each in psutil.process_iter(["memory_info"]) if each in processes and each.info["memory_info"])
