@@ -145,7 +145,7 @@ class LaunchContext:
         """Return what the permissions get for this role. It calls `make_mount_points` if nothing has yet."""
         if self._survey is None:
             self.make_mount_points()
-        return Grantee(self.profile, role, self.paths.sockets, self._survey)
+        return Grantee(self.profile, role, self.paths.sockets, self._survey, self.services.data)
 
     def prepare(self, grantee: Grantee) -> None:
         """Have each permission make what the grantee's plan names."""

@@ -31,6 +31,7 @@ class Grantee(Record):
     role: Role
     sockets: Path = _NOWHERE  # the launch's folder. The default is for questions about one that is not being started
     survey: "Survey | None" = None  # needed for a plan, and for any question about files
+    data: Path | None = None  # as in LaunchServices. The default stands for the profile's usual folder
 
     @property
     def settings(self) -> App | Agent:

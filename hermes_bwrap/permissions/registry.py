@@ -16,6 +16,7 @@ from hermes_bwrap.permissions import (
     microphone,
     network,
     notifications,
+    private_git,
     projects,
     speakers,
 )
@@ -34,6 +35,7 @@ PERMISSIONS = (
     files.PERMISSION,
     projects.PERMISSION,
     checkpoints.PERMISSION,
+    private_git.PERMISSION,
     network.PERMISSION,
     clipboard.PERMISSION,
     commands.PERMISSION,

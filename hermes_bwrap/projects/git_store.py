@@ -1,0 +1,114 @@
+"""The folder in which a private repository is kept between launches, and the mounts that show it as .git."""
+
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from hermes_bwrap.digests import sha256
+from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.projects.real_repository import RealRepository, read
+from hermes_bwrap.records import Record
+from hermes_bwrap.sandbox.plan import Mount, ReadOnly, Writable
+from hermes_bwrap.text import escaped
+
+FORMAT = "1\n"
+_REASON = "its private .git"
+
+
+class GitStore(Record):
+    """One work tree's private repository. Of the folder, a sandbox can write only `git`."""
+
+    real: RealRepository
+    data: Path
+    hidden: tuple[str, ...] = ()  # the paths that the sandboxes cannot open, relative to the work tree
+
+    @property
+    def folder(self) -> Path:
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", os.path.basename(self.real.work_tree))[:40]
+        return self.data / "git" / f"{name}-{sha256(os.fsencode(self.real.work_tree)).hex()[:16]}"
+
+    @property
+    def inside(self) -> str:
+        return f"/sandbox/git/{self.folder.name}"
+
+    def mounts(self) -> tuple[Mount, ...]:
+        """Return the mounts for the app and the agent. No folder can cover a .git that is a file, so a file does."""
+        borrowed, private = self.own_mounts()
+        if self.real.folder == self.real.dot_git:
+            return borrowed, Writable(self.real.dot_git, _REASON, private.source)
+        return borrowed, private, ReadOnly(self.real.dot_git, f"it names {_REASON}", self.folder / "pointer")
+
+    def own_mounts(self) -> tuple[ReadOnly, Writable]:
+        return (
+            ReadOnly(f"{self.inside}/borrowed", f"the history of {self.real.work_tree}", self.folder / "borrowed"),
+            Writable(f"{self.inside}/git", _REASON, self.folder / "git"),
+        )
+
+    def make(self) -> None:
+        """Make what the mounts name, still empty. Raise LaunchError if that fails, or if the format is unknown."""
+        try:
+            for folder in (self.data, self.folder.parent, self.folder):
+                folder.mkdir(0o700, parents=True, exist_ok=True)
+            if read(f"{self.folder}/format") not in ("", FORMAT):
+                raise LaunchError(
+                    f"The private .git of {escaped(self.real.work_tree)} has a format that this version does not know.",
+                    f"Update hermes-bwrap, or move {escaped(self.folder)} away.",
+                )
+            for name in ("git", "borrowed", "state"):
+                (self.folder / name).mkdir(exist_ok=True)
+            (self.folder / "git").chmod(0o700)  # a sandbox can change its mode
+            for name, text in (("format", FORMAT), ("pointer", f"gitdir: {self.inside}/git\n")):
+                if read(f"{self.folder}/{name}") != text:
+                    (self.folder / name).write_text(text)
+        except OSError as error:
+            raise LaunchError(
+                f"The private .git of {escaped(self.real.work_tree)} cannot be made: {error.strerror}.",
+                f"Free some space, or check {escaped(self.folder)}.",
+            ) from None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for any other launch's sync of this store, as that of a second `exec`."""
+        descriptor = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def borrow_objects(self) -> None:
+        """Link the real repository's objects into `borrowed`, once, or copy them if they are on another disk.
+
+        A mount of the real ones would not do: the user's `git gc` deletes what only the private repository needs.
+        """
+        if (done := self.folder / "has-borrowed").exists():
+            return
+        objects = f"{self.real.common}/objects"
+        for name in sorted(filter(re.compile("[0-9a-f]{2}|pack").fullmatch, os.listdir(objects))):
+            with contextlib.ExitStack() as stack, contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                stack.callback(os.close, source := os.open(f"{objects}/{name}", os.O_DIRECTORY | os.O_NOFOLLOW))
+                (target := self.folder / "borrowed" / name).mkdir(exist_ok=True)
+                for entry in list(os.scandir(source)):
+                    if re.fullmatch(r"[0-9a-f]+|.*\.(pack|idx)", entry.name) and entry.is_file(follow_symlinks=False):
+                        with contextlib.suppress(FileNotFoundError):
+                            self._borrow(source, target / entry.name)
+        done.touch()
+
+    def _borrow(self, source: int, target: Path) -> None:
+        try:
+            os.link(target.name, target, src_dir_fd=source, follow_symlinks=False)
+        except FileExistsError:
+            pass
+        except OSError:
+            draft = self.folder / "draft"
+            try:
+                with open(os.open(target.name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=source), "rb") as original:
+                    with draft.open("wb") as copy:
+                        shutil.copyfileobj(original, copy)
+                draft.rename(target)
+            finally:
+                draft.unlink(missing_ok=True)
