@@ -52,10 +52,11 @@ class Probe(Protocol):
 
 
 class Decoys(Protocol):
-    """Folders and loopback ports that `verify` has set up. The first two are granted."""
+    """Folders and loopback ports that `verify` has set up. The first three are granted."""
 
     readable: Path
     writable: Path
+    project: Path
     tmp: Path
     closed: int
     allowed: int

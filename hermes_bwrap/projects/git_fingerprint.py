@@ -18,11 +18,14 @@ _AT_THE_TOP = (
 
 
 def fingerprint(store: GitStore, on_folder: Callable[[int], None]) -> str:
-    """Return a digest of those files' identities and times. `on_folder` gets each folder's descriptor before it is read."""
+    """Return a digest of their files' identities and times. `on_folder` gets each folder before it is read."""
     found: list[object] = [store.hidden]
     for top in dict.fromkeys((store.real.folder, store.real.common, f"{store.folder}/git")):
         with contextlib.closing(_walk(top, None, 0, on_folder)) as entries:
             found.append(list(itertools.islice(entries, MAX_ENTRIES)))
+    if not found[-1]:  # the private folder is new, emptied or locked, and these must not look the same
+        with contextlib.suppress(OSError):
+            found.append(os.lstat(top).st_ctime_ns)
     return sha256(repr(found).encode()).hex()
 
 

@@ -103,7 +103,9 @@ def settings_files() -> Iterator[str]:
     for file in files:
         if os.path.isfile(file):
             yield file
-            for named in re.findall(r'(?im)^\s*(?:path|excludesfile)\s*=\s*"?([^"\n#;]+)', read(os.path.realpath(file))):
+            for named in re.findall(
+                r'(?im)^\s*(?:path|excludesfile)\s*=\s*"?([^"\n#;]+)', read(os.path.realpath(file))
+            ):
                 path = os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(named.strip())))
                 if path not in files and len(files) < MAX_SETTINGS_FILES:
                     files.append(path)

@@ -106,9 +106,9 @@ class GitStore(Record):
         except OSError:
             draft = self.folder / "draft"
             try:
-                with open(os.open(target.name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=source), "rb") as original:
-                    with draft.open("wb") as copy:
-                        shutil.copyfileobj(original, copy)
+                descriptor = os.open(target.name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=source)
+                with open(descriptor, "rb") as original, draft.open("wb") as copy:
+                    shutil.copyfileobj(original, copy)
                 draft.rename(target)
             finally:
                 draft.unlink(missing_ok=True)

@@ -58,7 +58,9 @@ def find(work_tree: str) -> RealRepository | None:
 
 
 def _refuse_unsupported(folder: str, common: str) -> None:
-    if any(os.path.realpath(path) != path or not os.path.isdir(path) for path in (f"{common}/objects", f"{common}/refs")):
+    if any(
+        os.path.realpath(path) != path or not os.path.isdir(path) for path in (f"{common}/objects", f"{common}/refs")
+    ):
         raise UnsupportedError("its objects or refs are missing, or behind a link")
     if read(f"{common}/objects/info/alternates"):
         raise UnsupportedError("it borrows objects from another repository")

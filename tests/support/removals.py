@@ -99,6 +99,22 @@ REMOVALS = {
         "m._mask = lambda *_, **__: True",
         "*.files.denied *.files.repository *.sockets.in-grant",
     ),
+    "the private .git": patched(
+        "projects.git_store",
+        "m.GitStore.mounts = lambda self: (m.Writable(self.real.dot_git, '', m.Path(self.real.dot_git)),)",
+        "*.git.hooks",
+    ),
+    "the sync of commits": patched(
+        "projects.git_sandboxes",
+        "m._sync = lambda *_: {}\nimport hermes_bwrap.permissions.private_git.checks as c; c.WAIT_SECONDS = 0.1",
+        "*.git.commits",
+    ),
+    "the rules for commits": patched(
+        "permissions.private_git",
+        "lax = '\\nSync._check_changes = lambda *_: None\\nRepository.is_ancestor = lambda *_: True'\n"
+        "sources = m.read_programs(); sources['git_sync.py'] += lax; m.read_programs = lambda: sources",
+        "*.git.submodule *.git.denied *.git.history",
+    ),
     "the folders on PATH": patched(
         "permissions.files.path_folders", "m._is_installation = lambda _: False", "*.files.on-path"
     ),

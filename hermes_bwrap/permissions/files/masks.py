@@ -52,8 +52,10 @@ def protect_repository(view: FileView, dot_git: str) -> None:
                 f"{escaped(dot_git)} cannot be kept read-only, because {escaped(link)} is a link.",
                 "Remove the link, or grant the folder that holds it for reading.",
             )
-        if view.writer_of(real) and real not in view.rules:
+        if (writer := view.writer_of(real)) and real not in view.rules:
             _mask(view, real, Access.READ, "the host's git runs what it names", may_go=True)
+            if view.rules[writer].reason == "a project":  # it gets a private one, or a notice of its own
+                continue
             view.remarks.append(
                 f"{escaped(real)} stays read-only, since the host runs its hooks; grant it by name to allow commits."
             )

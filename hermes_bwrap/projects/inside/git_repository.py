@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import re
 import resource
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -181,15 +182,15 @@ class Repository:
     def merge_index(self, old: str | None, new: str | None, env: dict[str, str]) -> None:
         """Apply to the draft what differs between two commits. Raise GitError if that would replace staged work."""
         old, new = self.tree(old), self.tree(new)
-        fields = self.git("diff-index", "--cached", "-z", "--diff-filter=d", old, env=env).split("\0")
-        staged = {f"{how.split()[1]} {how.split()[3]} 0\t{path}" for how, path in zip(fields[::2], fields[1::2])}
-        try:
-            self.git("read-tree", "-i", "-m", old, new, env=env)
-        except GitError:
-            raise StagedWorkError("it changes a file that is staged") from None
-        # read-tree drops a staged file without a word if a folder takes its name, or the other way round.
-        if staged and not staged <= set(self.git("ls-files", "-z", "--stage", env=env).split("\0")):
-            raise StagedWorkError("it changes a file that is staged")
+        names = ("-z", "--name-only", "--diff-filter=d", "--ignore-submodules=none", old)
+        staged = self.git("diff-index", "--cached", *names, env=env).split("\0")[:-1]
+        changed = self.git("diff-tree", "-r", *names, new).split("\0")[:-1]
+        with contextlib.suppress(GitError):
+            # read-tree does not notice that a folder takes a staged file's name, or the other way round.
+            if parents(staged).isdisjoint(changed) and parents(changed).isdisjoint(staged):
+                self.git("read-tree", "-i", "-m", old, new, env=env)
+                return
+        raise StagedWorkError("it changes a file that is staged")
 
     @contextlib.contextmanager
     def draft_index(self) -> Iterator[dict[str, str]]:
@@ -237,6 +238,16 @@ def replace_file(file: Path, content: bytes, time_ns: int | None = None) -> None
         draft.rename(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def pairs(output: str) -> list[tuple[str, str]]:
+    """Return the fields that git has printed with -z, two at a time."""
+    return re.findall("([^\0]*)\0([^\0]*)\0", output)
+
+
+def parents(names: Iterable[str]) -> set[str]:
+    """Return every folder above these paths or refs."""
+    return {name[: slash.start()] for name in names for slash in re.finditer("/", name)}
 
 
 def _text(file: Path) -> str:

@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from .git_repository import Repository
+from .git_repository import Repository, pairs
 
 _GIVEN = re.compile(
     r"user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase|hookspath)|pull\.rebase"
@@ -16,9 +16,9 @@ _GIVEN = re.compile(
 
 
 def main(folder: str, common: str) -> None:
-    entries = Repository(folder, common).git("config", "--list", "--show-scope", "-z").split("\0")
+    entries = Repository(folder, common).git("config", "--list", "--show-scope", "-z")
     config, ignore = {}, f"{os.environ['XDG_CONFIG_HOME']}/git/ignore"
-    for scope, entry in zip(entries[::2], entries[1::2]):
+    for scope, entry in pairs(entries):
         key, has_value, value = entry.partition("\n")
         if key == "core.excludesfile" and scope == "global":  # a repository's own could name any file here
             ignore = os.path.expanduser(value)

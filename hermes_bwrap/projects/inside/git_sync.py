@@ -1,6 +1,6 @@
 """The real repository's side of a sync, which decides what crosses.
 
-It never sees the private folder. All that it gets from there is the other side's answers and a pack, and it checks both.
+It never sees the private folder. All that it gets from there is the other side's answers and a pack, which it checks.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .git_repository import BRANCHES, GitError, Repository, replace_file
+from .git_repository import BRANCHES, GitError, Repository, pairs, parents, replace_file
 
 STATE = Path("/sandbox/state/refs.json")
 KEPT = "sandbox"
@@ -169,8 +169,8 @@ class Sync:
         return next((line[1:] for line in lines if line.startswith("-")), None if lines else commit)
 
     def _check_changes(self, old: str | None, new: str) -> None:
-        fields = self._git.git("diff-tree", "-r", "-z", "--ignore-submodules=none", self._git.tree(old), new).split("\0")
-        for how, path in zip(fields[::2], fields[1::2]):
+        changes = self._git.git("diff-tree", "-r", "-z", "--ignore-submodules=none", self._git.tree(old), new)
+        for how, path in pairs(changes):
             # The user's `git status` would enter that folder, and obey the settings of a .git planted there.
             if how.split()[1] == "160000" and not how.startswith(":160000"):
                 raise GitError("it adds a submodule, whose settings your git would obey")
@@ -225,7 +225,10 @@ class Sync:
                         due[ref] = theirs
                 elif ours == last[0]:
                     self._seen[ref] = [ours, theirs]
-        return due
+        # Git cannot have both the branches a and a/b.
+        staying = {ref for ref in self._private.branches() if due.get(ref, True)}
+        folders = parents(staying)
+        return {ref: value for ref, value in due.items() if ref not in folders and staying.isdisjoint(parents([ref]))}
 
     def _send(self, objects: Iterable[str | None]) -> None:
         wanted = sorted({each for each in objects if each})

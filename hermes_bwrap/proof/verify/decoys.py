@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 from hermes_bwrap.desktop import socket_server
+from hermes_bwrap.permissions.private_git.checks import make_decoy
 from hermes_bwrap.profile import directories
 from hermes_bwrap.sandbox import sockets
 from hermes_bwrap.sandbox.shm_segments import IPC_PRIVATE, IPC_RMID
@@ -51,6 +52,8 @@ class Decoys:
         self._set_variables()
         self.readable, self.writable, self.exchange = (self.scratch / name for name in ("read", "write", "exchange"))
         self._fill_grants()
+        self.project = self.scratch / "project"
+        make_decoy(self.project)
 
     def remove_later(self, path: Path) -> None:
         assert self._cleaner.stdin is not None

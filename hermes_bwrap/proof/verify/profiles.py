@@ -27,7 +27,7 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
             files=Files(
                 read=(*files.read, decoys.readable),
                 write=(*files.write, *profile.projects.paths, decoys.writable),
-                deny=(*files.deny, decoys.readable / "denied", decoys.writable / "denied"),
+                deny=(*files.deny, decoys.readable / "denied", decoys.writable / "denied", decoys.project / "denied"),
             ),
             network=Network(
                 allow=(*network.allow, allowed, denied),
@@ -41,7 +41,7 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
     if exchange and not os.path.lexists(exchange):  # a launch would make it
         app = replace(app, exchange=decoys.exchange)
     profile = checkpoints.SWITCH.with_value(profile, "app", False)  # the user's exchange folder is not to be copied
-    return replace(profile, app=app, agent=_agent(profile, widen), projects=Projects())
+    return replace(profile, app=app, agent=_agent(profile, widen), projects=Projects(paths=(decoys.project,)))
 
 
 def for_programs(profile: Profile) -> Profile:

@@ -43,6 +43,15 @@ def create(path: str) -> None:
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
 
 
+def put(files: dict[str, str]) -> None:
+    """Write each file from hexadecimal, in one step."""
+    for path, content in files.items():
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(draft := f"{path}-{os.urandom(4).hex()}.lock", "wb") as file:
+            file.write(bytes.fromhex(content))
+        os.rename(draft, path)
+
+
 def connect(path: str) -> None:
     folder = os.open(os.path.dirname(path), os.O_PATH)  # an address holds only 107 bytes
     try:
