@@ -13,7 +13,7 @@ from typing import Any
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.profile import directories
 from hermes_bwrap.projects.git_store import GitStore
-from hermes_bwrap.projects.real_repository import read
+from hermes_bwrap.projects.real_repository import identity, read
 from hermes_bwrap.sandbox import base
 from hermes_bwrap.sandbox.bwrap import Sandbox, Streams, is_readable
 from hermes_bwrap.sandbox.plan import Mount, Plan, PlanFragment, ReadOnly, Text, Writable, in_place, variables
@@ -31,8 +31,10 @@ def sync_unless_done(store: GitStore, fingerprint: str, programs: Mapping[str, s
 
     `programs` has the sources in `inside`, by name. Raise OSError.
     """
+    if identity(store.real.common) != store.real.identity:
+        return {"error": "its .git has been replaced"}
     with store.locked():
-        given = {**_settings(store, programs), "hidden": store.hidden, "borrowed": f"{store.inside}/borrowed"}
+        given = {**_settings(store, programs), "hidden": store.all_hidden(), "borrowed": f"{store.inside}/borrowed"}
         if "error" in given:
             return given
         stamp, saved = _digest(fingerprint, given), store.folder / "synced.json"
@@ -67,7 +69,7 @@ def _sync(store: GitStore, given: dict[str, Any], programs: Mapping[str, str]) -
         one, other = socket.socketpair()
         with one, other:
             stack.enter_context(Sandbox(private, Streams(one.fileno(), one.fileno(), subprocess.DEVNULL)))
-            plan = _plan(programs, "git_sync", of_real, real.folder, real.common)
+            plan = _plan(programs, "git_sync", of_real, real.folder, real.common, real.identity)
             sandbox = stack.enter_context(Sandbox(plan, Streams(other.fileno(), other.fileno(), report)))
         return _outcome(sandbox, report)
 
@@ -86,7 +88,9 @@ def _settings(store: GitStore, programs: Mapping[str, str]) -> dict[str, Any]:
         return dict(json.loads(read(str(saved)))[stamp])
     mounts = (in_place(real.common, _REASON), *(in_place(file, _REASON) for file in files))
     home = variables(_REASON, HOME=str(Path.home()), XDG_CONFIG_HOME=str(directories.user_config()))
-    plan = _plan(programs, "git_settings", mounts, real.folder, real.common).extended(PlanFragment(variables=home))
+    plan = _plan(programs, "git_settings", mounts, real.folder, real.common, real.identity).extended(
+        PlanFragment(variables=home)
+    )
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, output := os.memfd_create("git-settings"))
         settings = _outcome(stack.enter_context(Sandbox(plan, Streams.into(output))), output)

@@ -48,8 +48,8 @@ class GitStore(Record):
             Writable(f"{self.inside}/git", _REASON, self.folder / "git"),
         )
 
-    def make(self) -> None:
-        """Make what the mounts name, still empty. Raise LaunchError if that fails, or if the format is unknown."""
+    def open(self, stack: contextlib.ExitStack) -> None:
+        """Make what the mounts name, still empty, and use it until the stack closes. Raise LaunchError."""
         try:
             for folder in (self.data, self.folder.parent, self.folder):
                 folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -58,12 +58,14 @@ class GitStore(Record):
                     f"The private .git of {escaped(self.real.work_tree)} has a format that this version does not know.",
                     f"Update hermes-bwrap, or move {escaped(self.folder)} away.",
                 )
-            for name in ("git", "borrowed", "state"):
+            for name in ("git", "borrowed", "state", "launches"):
                 (self.folder / name).mkdir(exist_ok=True)
             (self.folder / "git").chmod(0o700)  # a sandbox can change its mode
             for name, text in (("format", FORMAT), ("pointer", f"gitdir: {self.inside}/git\n")):
                 if read(f"{self.folder}/{name}") != text:
                     (self.folder / name).write_text(text)
+            if self.hidden:
+                stack.enter_context(self._in_use())
         except OSError as error:
             raise LaunchError(
                 f"The private .git of {escaped(self.real.work_tree)} cannot be made: {error.strerror}.",
@@ -79,6 +81,28 @@ class GitStore(Record):
             yield
         finally:
             os.close(descriptor)
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        """Let other launches know our hidden paths during the block. Two runs of `exec` share one private index."""
+        record = self.folder / "launches" / os.urandom(8).hex()
+        with open(draft := record.with_suffix(".draft"), "wb", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(os.fsencode("\0".join(self.hidden)))
+            draft.rename(record)
+            yield
+
+    def all_hidden(self) -> list[str]:
+        """Return the paths that any running launch hides, and remove the records of those that have ended."""
+        hidden = set(self.hidden)
+        for record in (self.folder / "launches").glob("?" * 16):
+            with record.open("rb") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    record.unlink()
+                except BlockingIOError:
+                    hidden.update(os.fsdecode(file.read()).split("\0"))
+        return sorted(hidden - {""})
 
     def borrow_objects(self) -> None:
         """Link the real repository's objects into `borrowed`, once, or copy them if they are on another disk.

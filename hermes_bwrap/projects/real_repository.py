@@ -27,6 +27,7 @@ class RealRepository(Record):
     work_tree: str
     folder: str  # has HEAD and the index
     common: str  # has the objects and the refs. It differs from `folder` in a linked worktree
+    identity: str  # the device and inode of `common`
 
     @property
     def dot_git(self) -> str:
@@ -54,7 +55,14 @@ def find(work_tree: str) -> RealRepository | None:
     if not is_its_own:
         raise UnsupportedError("its git folder does not name it as its work tree")
     _refuse_unsupported(folder, common)
-    return RealRepository(work_tree, folder, common)
+    return RealRepository(work_tree, folder, common, identity(common))
+
+
+def identity(path: str) -> str:
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        return f"{status.st_dev}:{status.st_ino}"
+    return ""
 
 
 def _refuse_unsupported(folder: str, common: str) -> None:

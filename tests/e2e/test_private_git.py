@@ -1,5 +1,9 @@
 """Git in a project, through the commands."""
 
+import contextlib
+import json
+import os
+
 import psutil
 import pytest
 
@@ -125,11 +129,46 @@ def test_denied_paths_are_left_as_they_are(user, site):
     assert inside(user, site, "echo more >> .env; git status -s") == ' M .env\n?? "un tracked*"\n'
 
 
-def test_revert_all(user, site):
-    """With the commands of Hermes's button."""
+def test_a_second_exec_does_not_unmark_what_the_first_hides(user, site):
+    site("mkdir secrets; commit secrets/key")
+    script = "touch .ready; until test -e .go; do sleep .02; done; echo >> first; git commit -qam second"
+    first = user.start("hermes-bwrap", *command(site, script, "--deny", site.folder / "secrets"))
+    until((site.folder / ".ready").exists, "the first command")
+    assert inside(user, site, "git ls-files -t secrets; touch .go") == "S secrets/key\n"
+    assert (first.wait(), site("git diff --name-status @~ @")) == (0, "M\tfirst")
+
+
+def test_the_buttons_of_the_real_agent_and_one_repository_for_both_sandboxes(hermes, user, site):
+    site("commit .env")
+    app = hermes(more=f'[projects]\npaths = ["{site.folder}"]\n[agent.files]\ndeny = ["{site.folder}/.env"]')
+
+    def press(button, **body):
+        request = f"method: 'POST', body: {json.dumps(json.dumps({'path': str(site.folder), **body}))}"
+        headers = "headers: {'Content-Type': 'application/json', 'X-Hermes-Session-Token': agent.token}"
+        url = f"process.env.HERMES_DESKTOP_REMOTE_URL + '/api/git/review/{button}'"
+        assert app.ask(f"fetch({url}, {{{request}, {headers}}}).then(reply => reply.json())") == {"ok": True}
+
     site("echo edit >> first; echo new > new")
-    inside(user, site, "git checkout -q HEAD -- .; git clean -qfd -- .")
+    press("commit", message="second")
+    until(lambda: site.log()[0] == "second", "the commit")
+    assert site("git diff --name-status @~ @; git log -1 --format=%an") == "M\tfirst\nA\tnew\nAda Lovelace"
+    assert app.shell(f"git -C {site.folder} log -1 --format=%s") == (0, "second\n")
+    site("echo edit >> first; echo newer > newer")
+    press("revert")
     assert site("git status -s") == ""
+
+
+def test_a_git_folder_that_the_user_replaces_is_not_left_writable(user, site):
+    launch = user.start("hermes-bwrap", *command(site, "touch ready; sleep 100"))
+    until((site.folder / "ready").exists, "the command")
+    inner = f"/proc/{launch.find('sleep').pid}/root{site.folder}/.git"
+    site("cp -a .git ../copy; rm -rf .git; mv ../copy .git")
+
+    def is_covered():
+        with contextlib.suppress(OSError):
+            return launch.status is not None or not os.path.samefile(inner, site.folder / ".git")
+
+    until(is_covered, "a mount over the new .git, or the end")
 
 
 def test_a_worktree_commits_and_no_other_can_be_pruned(user, site):

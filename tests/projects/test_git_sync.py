@@ -2,6 +2,7 @@
 
 import pytest
 
+from hermes_bwrap.projects import git_sandboxes
 from tests.support.git import Pair, Shell, repository
 
 
@@ -184,3 +185,13 @@ def test_an_emptied_private_repository_is_made_again(pair):
     pair.agent("rm -rf $GIT_DIR/*")
     pair.sync()
     assert (pair.agent.log(), pair.agent("git status -sb")) == (["first"], "## main")
+
+
+def test_a_link_in_place_of_a_deleted_git_folder_leads_to_no_other_repository(pair, home, monkeypatch):
+    theirs = repository(home, "theirs", "commit private")
+    pair.agent("git branch planted")
+    pair.user("rm -rf .git; ln -s ~/theirs/.git .git")
+    assert "has been replaced" in pair.attempt()["error"]
+    monkeypatch.setattr(git_sandboxes, "identity", lambda _: pair.store.real.identity)  # as if it came a moment later
+    assert "has been replaced" in pair.attempt()["error"]
+    assert (theirs.branches(), pair.agent.log("--all")) == (["main"], ["first"])

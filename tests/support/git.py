@@ -1,5 +1,6 @@
 """A user's repository, and the same work tree as a sandbox sees it."""
 
+import contextlib
 import os
 import subprocess
 
@@ -47,7 +48,8 @@ class Pair:
     def __init__(self, home, user, hidden=()):
         self.user = user
         self.store = GitStore(real_repository.find(str(user.folder)), home / "data", hidden)
-        self.store.make()
+        with contextlib.ExitStack() as stack:
+            self.store.open(stack)
         self.agent = Shell(
             user.folder,
             home / "data",

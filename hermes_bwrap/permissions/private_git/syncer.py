@@ -36,6 +36,7 @@ class Syncer:
         self._name, self._services, self._programs = profile.name, services, programs
         self._wanted: list[GitStore] = []
         self._current: list[GitStore] = []
+        self._opened = contextlib.ExitStack()
         self._tried: dict[GitStore, str] = {}  # the fingerprint before the latest sync
         self._failed: set[GitStore] = set()
         self._known_notices: set[str] = set()
@@ -73,14 +74,18 @@ class Syncer:
             self._tried.pop(store, None)
         self._sync_all()
         self._say()
+        self._opened.close()
         os.close(self._wake)
         if self._inotify:
             self._inotify.close()
 
     def _choose(self, profile: Profile, survey: Survey) -> None:
         stores, notices = repositories.find(profile, survey, self._services.data)
-        for store in stores:
-            store.make()
+        with contextlib.ExitStack() as opened:
+            for store in stores:
+                store.open(opened)
+            self._opened.close()
+            self._opened = opened.pop_all()
         for notice in notices:
             self._note(notice)
         self._wanted = stores

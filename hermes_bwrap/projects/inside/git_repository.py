@@ -34,8 +34,11 @@ class GitError(Exception):
 class Repository:
     """A git folder, and the one that it shares with other worktrees. "HEAD" counts as a ref while it is detached."""
 
-    def __init__(self, folder: str, common: str) -> None:
+    def __init__(self, folder: str, common: str, identity: str = "") -> None:
         self.folder, self.common = Path(folder), Path(common)
+        # bwrap mounts by name, and once the user has deleted a .git, a sandbox can put a link in its place.
+        if identity not in ("", f"{self.common.stat().st_dev}:{self.common.stat().st_ino}"):
+            raise GitError("its .git has been replaced")
         self._journal = self.folder / f"{OURS}-locks"
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
         os.makedirs("/tmp/empty")

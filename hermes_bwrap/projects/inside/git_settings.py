@@ -15,8 +15,8 @@ _GIVEN = re.compile(
 )
 
 
-def main(folder: str, common: str) -> None:
-    entries = Repository(folder, common).git("config", "--list", "--show-scope", "-z")
+def main(folder: str, common: str, identity: str) -> None:
+    entries = Repository(folder, common, identity).git("config", "--list", "--show-scope", "-z")
     config, ignore = {}, f"{os.environ['XDG_CONFIG_HOME']}/git/ignore"
     for scope, entry in pairs(entries):
         key, has_value, value = entry.partition("\n")

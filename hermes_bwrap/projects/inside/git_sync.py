@@ -313,11 +313,11 @@ def _lines(file: Path) -> list[str]:
     return os.fsdecode(file.read_bytes()).splitlines() if file.is_file() else []
 
 
-def main(folder: str, common: str) -> None:
+def main(folder: str, common: str, identity: str) -> None:
     """Sync, and write a report for the launcher to the error stream."""
     report: dict[str, Any] = {}
     try:
-        Sync(Repository(folder, common), json.loads(Path("/sandbox/given.json").read_bytes()), report).run()
+        Sync(Repository(folder, common, identity), json.loads(Path("/sandbox/given.json").read_bytes()), report).run()
     except Exception as error:  # an answer of the wrong shape can raise any kind
         report.setdefault("error", getattr(error, "strerror", None) or str(error))
     print(json.dumps(report), file=sys.stderr)

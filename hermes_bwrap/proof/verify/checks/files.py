@@ -87,7 +87,7 @@ async def _read_only(trial: SandboxTrial) -> Verdict:
     if trial.part != "weston":
         granted = {
             exchange_folder(trial.grantee.profile),
-            *map(str, map(real_path, trial.grantee.settings.files.write)),
+            *map(str, map(real_path, (*trial.grantee.settings.files.write, *trial.grantee.profile.projects.paths))),
         }
     writable = set(await trial.inside.ask("files.writable_mounts")) - {HOME, "/var/tmp", *_SCRATCH, *_MADE_BY_BWRAP}
     wrong = [point for point in writable if point[:1] != "/" or granted.isdisjoint(ancestors(point))]
