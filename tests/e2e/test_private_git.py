@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sys
 
 import psutil
 import pytest
@@ -247,3 +248,26 @@ def test_explain_says_what_crosses(user, site):
     words = " ".join(user.run("hermes-bwrap", "explain", "probe").output.split())
     assert "through a private .git; hooks, settings and deletions stay in it" in words
     assert not user.data("probe").exists()
+
+
+def test_a_project_that_is_granted_later_is_synced_until_it_is_revoked(start, user, site):
+    app = start()
+    assert user.run("hermes-bwrap", "grant", "--project", site.folder, "probe").status == 0
+    (store,) = (user.data("probe") / "git").iterdir()
+    private = Shell(site.folder, user.home, GIT_DIR=store / "git", GIT_ALTERNATE_OBJECT_DIRECTORIES=store / "borrowed")
+    until(lambda: private.attempt("git rev-parse HEAD").returncode == 0, "the private repository")
+    private("git branch before")
+    assert user.run("hermes-bwrap", "revoke", "--project", site.folder, "probe").status == 0
+    until(lambda: "before" in site.branches(), "the last sync")
+    assert app.status is None
+
+
+def test_with_no_inotify_watch_left_commits_still_cross(user, site):
+    limited = "import errno, hermes_bwrap.permissions.files.inotify as m; add = m.Inotify.add\n"
+    limited += "def full(self, folder):\n if folder.startswith('/proc'): raise OSError(errno.ENOSPC, 'no watch')\n"
+    limited += (
+        " add(self, folder)\nm.Inotify.add = full\nfrom hermes_bwrap.cli.main import hermes_bwrap; hermes_bwrap()"
+    )
+    launch = user.start(sys.executable, "-c", limited, *command(site, "commit second; sleep 100"))
+    until(lambda: site.log() == ["second", "first"], "the commit")
+    assert "looked for every second" in launch.output

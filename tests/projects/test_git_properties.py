@@ -1,6 +1,7 @@
 """Whatever both sides do, and wherever a sync is killed, no commit and no staged work is lost."""
 
 import os
+import random
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -43,6 +44,8 @@ def count(event, _):
         left[0] or os._exit(137)
 sys.addaudithook(count)
 """
+# The same after some seconds, so also in the middle of a git command.
+TIMER = "\nimport signal\nsignal.signal(14, lambda *_: os._exit(137))\nsignal.setitimer(0, {})"
 
 
 def tips(shell):
@@ -60,10 +63,10 @@ def entries(shell):
     return {f"{row.split()[1]}\t{row.split()[3]}" for row in shell("git ls-files -s").splitlines()}
 
 
-def killed_sync(pair, file, moment):
+def killed_sync(pair, file, moment, killer=KILLER):
     """Whether the sync got as far as the kill."""
     whole = pair.programs
-    pair.programs = whole | {file: whole[file] + KILLER.format(moment)}
+    pair.programs = whole | {file: whole[file] + killer.format(moment)}
     report = pair.attempt()
     pair.programs = whole
     return "error" in report
@@ -86,7 +89,7 @@ def test_random_commands_on_both_sides(home, tmp_path_factory, rounds):
     user, agent = pair.user, pair.agent
     pair.sync()
     for number, (steps, kill) in enumerate(rounds):
-        earlier = tips(agent)
+        earlier, agreed = tips(agent), tips(agent).items() & tips(user).items()
         for index, (who, command, file, branch) in enumerate(steps):
             getattr(pair, who).attempt(command.format(file=file, branch=branch, text=f"t{number}.{index}"))
         ours, theirs, head = tips(user), tips(agent), user("git symbolic-ref -q HEAD || true")
@@ -99,6 +102,9 @@ def test_random_commands_on_both_sides(home, tmp_path_factory, rounds):
             user(f"git merge-base --is-ancestor {commit} refs/heads/{name}")
         for name, commit in theirs.items():
             assert commit == earlier.get(name) or user(f"git branch --contains {commit}")
+        if not agent("ls $GIT_DIR | grep -e MERGE_HEAD -e rebase- || true"):
+            followed = {(name, ours[name]) for name, _ in agreed & theirs.items() if name in ours}
+            assert followed <= tips(agent).items()
         assert staged(user) <= our_work <= entries(user)
         for entry in their_work - entries(agent):
             assert entry in agent("git rev-list -g stash | xargs -n1 git ls-tree -r")
@@ -120,6 +126,16 @@ def test_the_next_sync_finishes_one_that_was_killed_at_any_moment(home, file):
         if not was_killed:
             break
     assert 15 < moment < 100
+
+
+def test_kills_in_the_middle_of_git_commands(home):
+    pair = Pair(home, repository(home))
+    pair.sync()
+    for number in range(EXAMPLES):
+        random.choice([pair.user, pair.agent])(f"commit first {number}")
+        killed_sync(pair, random.choice(["git_sync.py", "git_private.py"]), random.uniform(0.001, 0.1), TIMER)
+        assert (pair.sync(), pair.user.log()[0], pair.agent.log()[0]) == ("", str(number), str(number))
+        assert pair.user("git status -s; git fsck --no-dangling") == pair.agent("git status -s") == ""
 
 
 def test_locks_that_a_killed_git_left_are_removed_and_no_others(home):

@@ -16,10 +16,14 @@ def guard(view: FileView, services: LaunchServices, sandbox: RunningSandbox) -> 
     """Start watching the masks, and then confirm the mounts. In that order, no change can fall between the two."""
     planned = set(sandbox.plan.mounts) if view.rules else set()
     rules = {m.target: view.rules[m.target] for m in view.mounts() if m in planned and m.target in view.rules}
-    _watch(view, rules, services, sandbox)
+    # A private .git takes the place of the read-only one. It is another file, but must not be lost either.
+    private = {path: rule for path, rule in view.rules.items() if path.endswith("/.git") and rule.may_go}
+    _watch(view, rules | private, services, sandbox)
     if rules:
         assert sandbox.pid is not None
         confirm(rules, sandbox.pid)
+        for path in private.keys() - _mount_points(sandbox.pid).values():
+            raise _replaced(path)
 
 
 def confirm(rules: dict[str, Rule], pid: int) -> None:
@@ -27,10 +31,13 @@ def confirm(rules: dict[str, Rule], pid: int) -> None:
     mount_points = _mount_points(pid)
     for path, rule in rules.items():
         if not _is_mounted(path, rule, pid, mount_points):
-            raise LaunchError(
-                f"{escaped(path)} was replaced while the sandbox was being built.",
-                "Check what is there now, and start again.",
-            )
+            raise _replaced(path)
+
+
+def _replaced(path: str) -> LaunchError:
+    return LaunchError(
+        f"{escaped(path)} was replaced while the sandbox was being built.", "Check what is there now, and start again."
+    )
 
 
 def _is_mounted(path: str, rule: Rule, pid: int, mount_points: dict[int, str]) -> bool:

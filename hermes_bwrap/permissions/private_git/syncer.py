@@ -10,6 +10,7 @@ from typing import Any
 
 from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.files import inotify
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
@@ -59,6 +60,7 @@ class Syncer:
 
     def follow(self, profile: Profile) -> None:
         """Make the folders of new repositories, and leave it to the thread to fill them."""
+        profile, _ = available(profile)
         self._choose(profile, take_survey(profile))
         self._say()
         os.eventfd_write(self._wake, 1)
