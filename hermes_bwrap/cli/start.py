@@ -30,6 +30,7 @@ def execute(command: Sequence[str], options: Mapping[str, Sequence[str]]) -> Non
         profile = command_profile(options)
         survey = take_survey(profile)
         said = remarks(Grantee(profile, "app", survey=survey)) if sys.stderr.isatty() else []
+        said = [remark for remark in said if remark not in survey["app"].warnings]  # the start shows those
         for remark in said:
             say(remark)
         sys.exit(exec_command.execute(profile, command, say, None if said else survey))  # a terminal may have paused

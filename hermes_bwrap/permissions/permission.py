@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from hermes_bwrap import event_loop
+from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.desktop.prompts import Prompts
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.flags import ListFlag
@@ -74,6 +75,12 @@ class LaunchServices(Record):
     snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone
     has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
     enter_listeners: list[Callable[[], None]] = []  # noqa: RUF012 - each is called when the user presses Enter there
+
+    def announce(self, message: str) -> None:
+        """Say it, and for a launch with a window show it on the desktop too: there may be no terminal."""
+        self.say(message)
+        if self.has_window:
+            notify_on_a_thread(self.data.name, message)
 
     def serve_later(
         self, path: Path, serving: Callable[[socket.socket], contextlib.AbstractContextManager[object]]

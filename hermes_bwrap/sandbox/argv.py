@@ -39,7 +39,7 @@ def arguments(
         if copy := copied.get(mount.target):
             words += ["--perms", f"{copy[1]:04o}", "--file", str(descriptor_for(copy[0])), mount.target]
         else:
-            words += _mount_arguments(mount, descriptor_for)
+            words += _mount_arguments(mount, mounts, descriptor_for)
     for mount in mounts:
         if isinstance(mount, Hidden) and mount.folder:  # last, as mount points may have had to be made in it
             words += ["--remount-ro", mount.target]
@@ -81,7 +81,7 @@ def _as_copy(mount: Mount) -> tuple[bytes, int] | None:
     return None
 
 
-def _mount_arguments(mount: Mount, descriptor_for: Callable[[bytes], Descriptor]) -> list[str]:
+def _mount_arguments(mount: Mount, mounts: list[Mount], descriptor_for: Callable[[bytes], Descriptor]) -> list[str]:
     match mount:
         case ReadOnly():
             return ["--ro-bind-try" if mount.optional else "--ro-bind", str(mount.source), mount.target]
@@ -97,8 +97,10 @@ def _mount_arguments(mount: Mount, descriptor_for: Callable[[bytes], Descriptor]
                 str(descriptor_for(mount.content.encode())),
                 mount.target,
             ]
-        case Hidden(folder=True):  # it cannot be listed, but what is mounted below it can be reached
-            return ["--perms", "0111", "--tmpfs", mount.target]
+        case Hidden(folder=True):
+            # A name in a folder that can be searched would seem deleted, and git would commit that.
+            has_mounts = any(other.target.startswith(f"{mount.target}/") for other in mounts)
+            return ["--perms", "0111" if has_mounts else "0000", "--tmpfs", mount.target]
         case Hidden():  # binds are nodev, so opening this fails, where an empty file would mislead
             return ["--ro-bind", "/dev/null", mount.target]
         case Link():

@@ -31,6 +31,8 @@ def make_path_folders(profile: Profile, survey: Survey, services: LaunchServices
     for part, entry in parts.items():
         services.stack.enter_context(path_folders.held(part))
         services.say(path_folders.notice(part, entry))
+    for warning in dict.fromkeys(warning for view in survey.values() for warning in view.warnings):
+        services.announce(warning)
     if not all(rule.checked for view in survey.values() for rule in view.rules.values()):
         survey = take_survey(profile)
     without_git = {folder for view in survey.values() for folder in view.without_git}
@@ -66,6 +68,7 @@ PATH = ValueKind("PATH", _path, _real_path, lambda entry: os.path.realpath(value
 
 PERMISSION = Permission(
     fragment=fragment,
+    finish=path_folders.with_granted_folders,
     on_ready=on_ready,
     keys=(Key("{role}.files.read"), Key("{role}.files.write"), Key("{role}.files.deny")),
     flags=(

@@ -42,12 +42,15 @@ def hide_locked(view: FileView, folders: Iterable[str]) -> None:
             view.remarks.append(f"{escaped(folder)} stays hidden, because its mode keeps it from being searched.")
 
 
-def protect_repository(view: FileView, dot_git: str) -> None:
+def protect_repository(view: FileView, dot_git: str, exchange: str | None = None) -> None:
     """Keep a .git read-only, with the folders that it points to, unless they are granted by name."""
     if dot_git in view.rules or not view.shows(dot_git):
         return
     for real, links in scan.git_folders(dot_git):
         for link in filter(view.writer_of, links):
+            if view.writer_of(link) == exchange:  # a refusal would let a sandbox stop every later launch
+                view.warn(f"{escaped(link)} is a link that a sandbox can change. Remove it before you run git there.")
+                return
             raise LaunchError(
                 f"{escaped(dot_git)} cannot be kept read-only, because {escaped(link)} is a link.",
                 "Remove the link, or grant the folder that holds it for reading.",

@@ -11,7 +11,10 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files import reserved_paths
 from hermes_bwrap.permissions.files.paths import follow, identify
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule
+from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.profile.directories import ancestors
+from hermes_bwrap.sandbox import base
+from hermes_bwrap.sandbox.plan import Plan, PlanFragment, variables
 from hermes_bwrap.text import escaped
 
 _REASON = "the host runs programs from it"
@@ -57,6 +60,24 @@ def _seal_linked_programs(view: FileView, folder: str, entry: str) -> None:
         _seal(view, around if view.writer_of(real) not in (None, real, around) else real, entry)
         for path in filter(view.writer_of, (*links, real)):
             raise LaunchError(f"{escaped(program)} is on PATH, and {escaped(path)} behind it would be writable.", _FIX)
+
+
+def with_granted_folders(grantee: Grantee, plan: Plan) -> Plan:
+    """Return the plan with the granted folders of the host's PATH on its own, before or after the system's as there."""
+    own = [variable.value for variable in plan.contents.variables if variable.name == "PATH"]
+    if not own or not grantee.view.rules:
+        return plan
+    entries, system = reserved_paths.search_path("PATH"), base.SYSTEM_PATH.split(":")
+    first_of_system = next((index for index, entry in enumerate(entries) if entry in system), len(entries))
+    before, after = (
+        [real for entry in part if grantee.view.shows(real := follow(entry).real) and ":" not in real]
+        for part in (entries[:first_of_system], entries[first_of_system:])
+    )
+    if not before + after:
+        return plan
+    folders = [*own[-1].removesuffix(base.SYSTEM_PATH).split(":"), *before, *system, *after]
+    search_path = ":".join(dict.fromkeys(filter(None, folders)))
+    return plan.extended(PlanFragment(variables=variables("granted folders of your PATH", PATH=search_path)))
 
 
 def notice(part: str, entry: str) -> str:

@@ -11,6 +11,7 @@ from hermes_bwrap.permissions.files.paths import ResolvedPath, follow
 
 MAX_DEPTH = 4  # folders below the grant
 MAX_ENTRIES = 20_000
+MAX_FOLDER_ENTRIES = 5000  # so that one large folder does not use up the search
 MAX_POINTER_BYTES = 4096
 _NOT_ENTERED = (".git", "node_modules", "__pycache__")
 
@@ -41,8 +42,8 @@ def scan(top: str) -> ScanResult:
         if os.path.lexists(f"{folder}/.git"):
             scanned.repositories.append(f"{folder}/.git")
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                if (budget := budget - 1) < 0:
+            for count, entry in enumerate(entries):
+                if count == MAX_FOLDER_ENTRIES or (budget := budget - 1) < 0:
                     scanned.mark_cut_short()
                     break
                 if entry.is_dir(follow_symlinks=False):

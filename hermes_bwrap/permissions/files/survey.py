@@ -35,7 +35,7 @@ def take_survey(profile: Profile) -> Survey:
             if writable := view.granted(Access.WRITE):
                 path_folders.seal(view)
                 host_code().refuse_writing(writable, view.writer_of)
-            _mask_contents(view, folders, scanned)
+            _mask_contents(view, folders, scanned, exchange)
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
     mounted = sorted({path for view in found.values() for path in view.rules})
@@ -126,17 +126,19 @@ def _exchange(path: str) -> os.stat_result | None:
     return checked
 
 
-def _mask_contents(view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult]) -> None:
+def _mask_contents(
+    view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult], exchange: str | None
+) -> None:
     for folder in sorted(folders):
         scanned = scan_of(folder)
         masks.hide_locked(view, scanned.locked)
         masks.hide_channels(view, scanned.channels)
         for dot_git in scanned.repositories:
-            masks.protect_repository(view, dot_git)
+            masks.protect_repository(view, dot_git, exchange)
         if view.writer_of(folder) and "/.git/" not in f"{folder}/" and f"{folder}/.git" not in scanned.repositories:
             view.without_git.append(folder)
         if scanned.cut_short:
-            view.remarks.append(
+            (view.warn if view.writer_of(folder) else view.remarks.append)(
                 f"{escaped(folder)} is too large to search in full, so a repository or socket deep in it may be missed."
             )
 

@@ -53,6 +53,11 @@ class FileView:
         self.without_git: list[str] = []  # writable folders that are no repository
         self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
         self.remarks: list[str] = []
+        self.warnings: list[str] = []  # those of the remarks that every start shows
+
+    def warn(self, remark: str) -> None:
+        self.remarks.append(remark)
+        self.warnings.append(remark)
 
     def drop_redundant_rules(self) -> None:
         """Drop each rule that gives what would hold without it."""

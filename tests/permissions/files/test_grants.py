@@ -156,6 +156,38 @@ def test_git_is_read_only_unless_named(bench):
     assert bench.said == []
 
 
+def test_a_commit_keeps_what_a_denied_folder_holds(bench):
+    bench.host(f"cd p; git init; git add .; {GIT} commit -m first")
+    settings = {"write": ["p", "p/.git"], "deny": ["p/a"]}
+    script = f"cd p; echo new >file; git add -A; {GIT} commit -qam second; git ls-files; git log --format=%s"
+    assert bench.run(script, **settings) == ["a/b/.env", "a/b/other", "file", "second", "first"]
+
+
+def test_a_large_folder_hides_no_repository_and_is_told(bench):
+    bench.host("git init p/work/site; mkdir p/big p/zbig; seq 25000 | (cd p/big; xargs touch); cp -al p/big/. p/zbig")
+    assert bench.works("touch p/work/site/.git/hooks/x", "touch p/work/site/x", write=["p"]) == ["touch p/work/site/x"]
+    assert ["too large to search" in line for line in bench.said] == [True]
+
+
+def test_a_git_link_in_the_exchange_folder_stops_no_launch(bench):
+    assert bench.works("ln -s /usr Sandboxes/p/.git", exchange=True)
+    bench.said.clear()
+    assert bench.works("touch Sandboxes/p/new", exchange=True)
+    assert ["Sandboxes/p/.git is a link" in line for line in bench.said] == [True]
+
+
+def test_granted_folders_of_the_path_keep_their_order(bench, monkeypatch):
+    for name in ("tools/first/id", "tools/second/id", "tools/last/id", "tools/last/only", "hidden/id"):
+        bench.make(name)
+        (bench.home / name).write_text(f"#!/bin/sh\necho {name}")
+        (bench.home / name).chmod(0o755)
+    first, second, last = (f"{bench.home}/tools/{name}" for name in ("first", "second", "last"))
+    monkeypatch.setenv("PATH", f"{bench.home}/hidden:{first}:{second}:/usr/bin:/bin:{last}")
+    expected = f"/sandbox/bin:{first}:{second}:/usr/local/bin:/usr/bin:/bin:{last}"
+    assert bench.run("id; only; echo $PATH", read=["tools"]) == ["tools/first/id", "tools/last/only", expected]
+    assert bench.run("echo $PATH", read=["p"]) == ["/sandbox/bin:/usr/local/bin:/usr/bin:/bin"]
+
+
 def test_a_git_file_and_what_it_points_to_are_read_only(bench):
     bench.host(f"git init --bare p/store; git init p-beside; {GIT} -C p-beside commit --allow-empty -m m")
     bench.host("git -C p-beside push ../p/store HEAD:refs/heads/b; git -C p/store worktree add ../tree b")

@@ -15,7 +15,7 @@ def binds(plan: Plan, folder: Path) -> list[ReadOnly | Writable]:
     """Return the plan's mounts as bind mounts. Generated files and masks are written to `folder`."""
     _refuse_what_would_not_hold(plan)
     folder.mkdir(0o700)
-    (folder / "hidden-folder").mkdir(0o500)
+    (folder / "hidden-folder").mkdir(0o400)  # not searchable, or git would take the files in it for deleted
     (folder / "hidden-file").touch(0)  # opening it fails, where an empty file would mislead
     found: list[ReadOnly | Writable] = []
     for mount in plan.mounts:
