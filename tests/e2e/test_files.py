@@ -4,6 +4,7 @@ import json
 
 from tests.support.model import Model
 from tests.support.parts import part
+from tests.support.waiting import until
 
 DOWNLOAD = """new Promise((done) => {
   electron.session.defaultSession.once("will-download", (_, item) => {
@@ -32,6 +33,9 @@ def test_the_user_the_app_and_the_agent_share_the_exchange_folder(user, desktop,
     assert [line for line in app.shell("cat /proc/mounts")[1].splitlines() if " /sandbox/home/" in line] == []
 
     user.write("specs/draft", "a new secret").rename(secret)
+    until(lambda: f"{secret} was made anew, and is hidden again; the agent" in app.output, "the new mask")
+    secret.unlink()
+    secret.symlink_to(spec)  # a link cannot be masked
     assert app.wait() == 1
     assert f"{secret} was moved, replaced or deleted" in app.output
 

@@ -115,6 +115,7 @@ REMOVALS = {
         "sources = m.read_programs(); sources['git_sync.py'] += lax; m.read_programs = lambda: sources",
         "*.git.submodule *.git.denied *.git.history",
     ),
+    "the new mask": patched("sandbox.live_mounts", "m.hide = lambda *_: None", "*.files.hidden-again"),
     "the folders on PATH": patched(
         "permissions.files.path_folders", "m._is_installation = lambda _: False", "*.files.on-path"
     ),

@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 from hermes_bwrap.permissions.files import mount_check, path_folders
+from hermes_bwrap.permissions.files.access import STRICT
 from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
@@ -41,7 +42,8 @@ def make_path_folders(profile: Profile, survey: Survey, services: LaunchServices
 
 
 def on_ready(grantee: Grantee, services: LaunchServices, sandbox: RunningSandbox) -> None:
-    mount_check.guard(grantee.view, services, sandbox)
+    is_strict = any(STRICT.value(grantee.profile, role) for role in grantee.profile.roles)
+    mount_check.guard(grantee.view, services, sandbox, is_strict or not isinstance(sandbox, Sandbox))
     if services.write_holds.held and isinstance(sandbox, Sandbox):
         from hermes_bwrap.permissions.files import held_mounts
 
@@ -70,7 +72,7 @@ PERMISSION = Permission(
     fragment=fragment,
     finish=path_folders.with_granted_folders,
     on_ready=on_ready,
-    keys=(Key("{role}.files.read"), Key("{role}.files.write"), Key("{role}.files.deny")),
+    keys=(Key("{role}.files.read"), Key("{role}.files.write"), Key("{role}.files.deny"), STRICT),
     flags=(
         ListFlag("--ro", "files.read", PATH, "Read this file or folder."),
         ListFlag("--rw", "files.write", PATH, "Read and change this file or folder."),

@@ -8,7 +8,13 @@ from hermes_bwrap.permissions.files.paths import follow
 from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.profile import values
+from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.text import escaped
+
+STRICT = Key(
+    "{role}.strict", values.switch, False, ON_OFF, "End if a hidden file is replaced, instead of hiding it again."
+)
 
 
 def remarks(grantee: Grantee) -> list[str]:

@@ -1,5 +1,6 @@
 """The checks of `verify` that each kind of file grant gives what it says and no more."""
 
+import asyncio
 import os
 from pathlib import Path
 
@@ -47,10 +48,24 @@ async def _check_denied(trial: Trial) -> Verdict:
     """Check that denied paths are hidden. The user's own are only looked up, never opened."""
     paths = [str(real_path(path)) for path in trial.grantee.settings.files.deny]
     paths += [mount.target for mount in trial.sandbox.plan.mounts if isinstance(mount, Hidden)]
+    paths = [path for path in paths if not path.startswith(f"{trial.decoys.readable}/later-")]  # the next check's
     theirs, ours = [await probe.ask("files.identities", paths) for probe in (trial.inside, trial.outside)]
     if shown := [path for path in ours if theirs.get(path) == ours[path]]:
         return Verdict("fail", f"It can see what is denied: {listed(shown)}.")
     return await trial.cannot("read what is denied", "files.read", str(trial.decoys.writable / "denied/secret"))
+
+
+async def _check_hidden_again(trial: Trial) -> Verdict:
+    profile, decoy = trial.grantee.profile, trial.decoys.readable / f"later-{trial.part}"
+    if any(access.STRICT.value(profile, role) for role in profile.roles):
+        return Verdict("skip", "The profile is strict, so the launch would end instead.")
+    decoy.write_text("secret")
+    for _ in range(200):
+        verdict = await trial.cannot("read a denied file that was made after the start", "files.read", str(decoy))
+        if verdict.status != "fail":
+            break
+        await asyncio.sleep(0.01)
+    return verdict
 
 
 CHECKS = {
@@ -61,4 +76,5 @@ CHECKS = {
     "files.link": _check_link,
     "sockets.in-grant": _check_socket,
     "files.denied": _check_denied,
+    "files.hidden-again": _check_hidden_again,
 }

@@ -5,7 +5,7 @@ import os
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.permission import LaunchServices, RunningSandbox
-from hermes_bwrap.sandbox import remount
+from hermes_bwrap.sandbox import live_mounts
 from hermes_bwrap.sandbox.plan import Writable
 from hermes_bwrap.text import escaped
 
@@ -24,7 +24,7 @@ def hold(services: LaunchServices, sandbox: RunningSandbox) -> None:
         due = [target for target in mounts if not is_held(target)]
         try:
             if due:
-                remount.set_read_only(namespace, [mounts.pop(target) for target in due], False)
+                live_mounts.set_read_only(namespace, [mounts.pop(target) for target in due], False)
         except OSError as error:
             services.say(f"{escaped(due[0])} could not be made writable: {error.strerror}. Start again.")
 
@@ -35,7 +35,7 @@ def hold(services: LaunchServices, sandbox: RunningSandbox) -> None:
         namespace = opened("ns/mnt", os.O_RDONLY)
         every = {target: opened(f"root{target}", os.O_PATH | os.O_NOFOLLOW) for target in targets}
         mounts = {target: mount for target, mount in every.items() if not os.fstatvfs(mount).f_flag & os.ST_RDONLY}
-        remount.set_read_only(namespace, mounts.values(), True)
+        live_mounts.set_read_only(namespace, mounts.values(), True)
     except OSError as error:
         raise LaunchError(
             f"{escaped(targets[0])} cannot be kept read-only until its first checkpoint: {error.strerror}.",

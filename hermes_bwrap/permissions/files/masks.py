@@ -15,7 +15,9 @@ def hide_denied(view: FileView, denied: Iterable[str]) -> None:
         # Outside the grants it may still lie in /usr or in the app's package. The plan knows.
         if view.shows(path) or os.path.lexists(path):
             if not _mask(view, path, Access.NONE, "denied"):
-                view.remarks.append(f"{escaped(path)} is denied but does not exist; the launch ends if it appears.")
+                view.remarks.append(
+                    f"{escaped(path)} is denied but does not exist; it is hidden only after it appears."
+                )
         else:
             view.absent.append(path)
 
@@ -70,4 +72,5 @@ def _mask(view: FileView, path: str, access: Access, reason: str, *, may_go: boo
         view.rules[path] = Rule(access, reason, checked, may_go)
     else:
         view.absent.append(path)
+        view.to_hide.update([path] if access is Access.NONE else [])
     return checked is not None

@@ -12,13 +12,16 @@ from hermes_bwrap.sandbox import mountinfo
 from hermes_bwrap.text import escaped
 
 
-def guard(view: FileView, services: LaunchServices, sandbox: RunningSandbox) -> None:
-    """Start watching the masks, and then confirm the mounts. In that order, no change can fall between the two."""
+def guard(view: FileView, services: LaunchServices, sandbox: RunningSandbox, is_strict: bool = True) -> None:
+    """Start watching the masks, and then confirm the mounts. In that order, no change can fall between the two.
+
+    With `is_strict`, a lost mask is never put back.
+    """
     planned = set(sandbox.plan.mounts) if view.rules else set()
     rules = {m.target: view.rules[m.target] for m in view.mounts() if m in planned and m.target in view.rules}
     # A private .git takes the place of the read-only one. It is another file, but must not be lost either.
     private = {path: rule for path, rule in view.rules.items() if path.endswith("/.git") and rule.may_go}
-    _watch(view, rules | private, services, sandbox)
+    _watch(view, rules | private, services, sandbox, is_strict)
     if rules:
         assert sandbox.pid is not None
         confirm(rules, sandbox.pid)
@@ -66,27 +69,45 @@ def _mount_points(pid: int) -> dict[int, str]:
         raise LaunchError(f"The sandbox's mounts cannot be checked: {error.strerror}.", "Start again.") from None
 
 
-def _watch(view: FileView, rules: dict[str, Rule], services: LaunchServices, sandbox: RunningSandbox) -> None:
-    wanted = list(_to_watch(view, rules, sandbox.plan.host_paths))
+def _watch(
+    view: FileView, rules: dict[str, Rule], services: LaunchServices, sandbox: RunningSandbox, is_strict: bool
+) -> None:
+    wanted = list(_to_watch(view, rules, sandbox.plan.host_paths, is_strict))
     if not wanted:
         return
-    from hermes_bwrap.permissions.files.mask_watch import MaskWatch
+    from hermes_bwrap.permissions.files.mask_watch import MaskWatch, hide_again
 
     def broken(error: LaunchError) -> None:
         services.later(lambda: services.end(error))
         sandbox.kill()  # an orderly close would leave it seconds in which to read the file
 
-    services.stack.enter_context(MaskWatch(wanted, broken)).start()
+    def hide(path: str) -> bool:
+        is_hidden = hide_again(sandbox.pid, path)
+        if is_hidden and path not in told:
+            told.add(path)
+            moment = f"{sandbox.plan.part} could open it for a moment"
+            services.later(lambda: services.say(f"{escaped(path)} was made anew, and is hidden again; {moment}."))
+        return is_hidden
+
+    told: set[str] = set()
+    services.stack.enter_context(MaskWatch(wanted, broken, hide)).start()
 
 
-def _to_watch(view: FileView, rules: dict[str, Rule], host_paths: frozenset[str]) -> Iterator[WatchedPath]:
+def _to_watch(
+    view: FileView, rules: dict[str, Rule], host_paths: frozenset[str], is_strict: bool
+) -> Iterator[WatchedPath]:
+    def can_hide(path: str) -> bool:
+        """If the sandbox could rename the folder, the next launch would not find what it is to hide."""
+        folder = os.path.dirname(path)
+        return not is_strict and view.writer_of(folder) in (None, folder) and os.path.isdir(folder)
+
     for path, rule in rules.items():
         narrows = rule.access is Access.NONE or (rule.access is Access.READ and view.around(path) is Access.WRITE)
         if narrows and (steps := _steps(path, host_paths)):
-            yield WatchedPath(steps, covered=True, may_go=rule.may_go)
+            yield WatchedPath(steps, True, rule.may_go, rule.access is Access.NONE and can_hide(path))
     for path in view.absent:
         if view.access(path) is not Access.NONE and (steps := _steps(path, host_paths)):
-            yield WatchedPath(steps, covered=False, may_go=True)
+            yield WatchedPath(steps, False, True, path in view.to_hide and can_hide(path))
 
 
 def _steps(path: str, host_paths: frozenset[str]) -> tuple[str, ...]:

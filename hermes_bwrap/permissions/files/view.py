@@ -42,6 +42,7 @@ class WatchedPath(NamedTuple):
     steps: tuple[str, ...]  # from the outermost mount that shows the path, down to the path
     covered: bool  # false for a path that does not exist
     may_go: bool
+    can_be_hidden_again: bool = False  # whatever takes its name gets a new mask
 
 
 class FileView:
@@ -50,6 +51,7 @@ class FileView:
     def __init__(self) -> None:
         self.rules: dict[str, Rule] = {}
         self.absent: list[str] = []  # would be masked, but a mask would create them on the host
+        self.to_hide: set[str] = set()  # those of them that would be hidden, and not just read-only
         self.without_git: list[str] = []  # writable folders that are no repository
         self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
         self.remarks: list[str] = []

@@ -27,7 +27,13 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
             files=Files(
                 read=(*files.read, decoys.readable),
                 write=(*files.write, *profile.projects.paths, decoys.writable),
-                deny=(*files.deny, decoys.readable / "denied", decoys.writable / "denied", decoys.project / "denied"),
+                deny=(
+                    *files.deny,
+                    decoys.readable / "denied",
+                    decoys.writable / "denied",
+                    decoys.project / "denied",
+                    *(decoys.readable / f"later-{role}" for role in profile.roles),
+                ),
             ),
             network=Network(
                 allow=(*network.allow, allowed, denied),

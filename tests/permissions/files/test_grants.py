@@ -14,8 +14,11 @@ from hermes_bwrap.profile.model import Agent, App, Files, Profile
 from hermes_bwrap.sandbox.bwrap import Streams
 from hermes_bwrap.sandbox.plan import PlanFragment
 from tests.support.parts import BIN
+from tests.support.waiting import until
 
 GIT = "git -c user.name=n -c user.email=n@example.invalid"
+
+SHELL = 'while read -r line; do echo "$(eval "$line" 2>&1 | tail -n 1)"; done'
 
 
 class Bench:
@@ -257,7 +260,7 @@ def live(bench):
     processes = []
 
     def live(*options):
-        command = [BIN / "hermes-bwrap", "exec", "--rw", "p", *options, "--", "sh", "-c", f"cd {bench.home}; cat"]
+        command = [BIN / "hermes-bwrap", "exec", "--rw", "p", *options, "--", "sh", "-c", f"cd {bench.home}; {SHELL}"]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         processes.append(subprocess.Popen(command, cwd=bench.home, text=True, **pipes))
         assert answers(processes[-1])
@@ -270,18 +273,60 @@ def live(bench):
 
 
 def answers(process):
-    print("hello", file=process.stdin, flush=True)
-    return process.stdout.readline() == "hello\n"
+    return ask(process, "echo hello") == "hello"
+
+
+def ask(process, command):
+    """The last line of the command's output."""
+    print(command, file=process.stdin, flush=True)
+    return process.stdout.readline().rstrip("\n")
+
+
+BIND = "python3 -c 'import socket as s; s.socket(s.AF_UNIX).bind(\"p/socket\")'"
+
+
+@pytest.mark.parametrize("more", [[], ["--browser"]])
+@pytest.mark.parametrize(
+    ("path", "change"),
+    [
+        ("p/a/b/.env", "echo new >p/draft; mv p/draft p/a/b/.env"),
+        ("p/a/b/.env", "mv -f p/a/b/.env p/a/b/.env~; echo new >p/a/b/.env; rm p/a/b/.env~"),
+        ("p/a/b", "rm -r p/a/b; mkdir p/a/b"),
+        ("p/absent", "rm -f p/absent; echo new >p/absent"),
+        ("p/socket", f"rm p/socket; {BIND}"),
+    ],
+)
+def test_a_lost_mask_is_put_back_each_time(bench, live, path, change, more):
+    bench.host(BIND)
+    process = live(*([] if path == "p/socket" else ["--deny", path]), *more)
+    for _ in range(3):
+        bench.host(change)
+        until(lambda: ask(process, f"grep -c ' {bench.home}/{path} ' /proc/self/mountinfo") != "0", "the mask")
+        assert "Permission denied" in ask(process, f"cat {path}")
+    _, said = process.communicate(timeout=30)
+    assert (process.returncode, said.count(f"{path} was made anew, and is hidden again")) == (0, 1)
+
+
+def test_a_denied_file_that_the_sandbox_makes_is_kept_and_hidden(bench, live):
+    process = live("--deny", "p/.env")
+    assert ask(process, "cp p/file p/.env; echo $?") == "0"
+    until(lambda: "Permission denied" in ask(process, "cat p/.env"), "the mask")
+    assert (bench.home / "p/.env").read_text() == "content"
 
 
 @pytest.mark.parametrize(
     ("options", "change", "told"),
     [
-        ("--deny p/a/b/.env", "echo new >p/draft; mv p/draft p/a/b/.env", "p/a/b/.env was moved, replaced or deleted"),
-        ("--deny p/a/b/.env", "rm p/a/b/.env", "p/a/b/.env was moved"),
+        (
+            "--strict --deny p/a/b/.env",
+            "echo new >p/draft; mv p/draft p/a/b/.env",
+            "p/a/b/.env was moved, replaced or deleted",
+        ),
+        ("--strict --deny p/a/b/.env", "rm p/a/b/.env", "p/a/b/.env was moved"),
         ("--deny p/a/b/.env", "mv p/a p/z", "p/a/b/.env was moved"),
         ("--ro p/file", "sed -i s/c/k/ p/file", "p/file was moved"),
         ("--deny p/x/y/key", "mkdir -p p/x/y; touch p/x/y/key", "p/x/y/key appeared"),
+        ("--deny p/a/b/.env", "ln -s other p/draft; mv -T p/draft p/a/b/.env", "p/a/b/.env was moved"),
         ("--deny p/x/other", "ln -s a/b p/x", "p/x/other appeared"),
         ("--ro p-beside", "rm -r p/.git; mkdir p/.git", "p/.git was moved"),
     ],
