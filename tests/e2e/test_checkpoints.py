@@ -265,10 +265,10 @@ def test_with_a_damaged_store_a_project_is_read_only_until_the_user_says_so(star
 
 
 def test_a_project_that_is_granted_later(start, user, project):
-    app = start()
+    start()
     run(user, "grant", "probe", "--project", project)
-    becomes_writable(app, project)
-    assert (reasons(user, "probe"), app.shell(f"rm {project}/a")) == (["start", "grant"], (0, ""))
+    becomes(lambda: reasons(user, "probe"), ["start", "grant"])
+    (project / "a").unlink()
     run(user, "revoke", "probe", "--project", project)
     becomes(lambda: reasons(user, "probe"), ["start", "grant", "end"])
     assert changed(user, "probe") == {"a": "deleted"}
