@@ -264,6 +264,18 @@ def test_with_a_damaged_store_a_project_is_read_only_until_the_user_says_so(star
     assert "with no checkpoint to undo it from" in run(user, "explain", "probe")
 
 
+def test_a_later_failure_is_told_and_costs_no_work(start, user, desktop, project):
+    app = start(profile=f'projects.paths = ["{project}"]')
+    becomes_writable(app, project)
+    fill(user.data("probe"), {"checkpoints/list.json": "?"})
+    assert app.shell(f"echo 1 >{project}/a") == (0, "")
+    desktop.do("key", "Return")
+    until(lambda: f"No new checkpoint of {project} could be taken" in app.output, "the notice")
+    assert app.shell(f"echo 2 >{project}/a") == (0, "")
+    run(user, "stop", "probe")
+    assert (app.wait(), "The last checkpoint could not be taken" in app.output) == (0, True)
+
+
 def test_a_project_that_is_granted_later(start, user, project):
     start()
     run(user, "grant", "probe", "--project", project)

@@ -6,7 +6,7 @@ import pytest
 
 from hermes_bwrap.permissions.checkpoints import recorder as module
 from hermes_bwrap.permissions.checkpoints import settings
-from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.profile.model import App, Files, Profile
 from hermes_bwrap.projects.checkpoints import catalog
 from tests.support.folders import fill
 
@@ -44,6 +44,14 @@ def test_a_folder_that_fails_costs_no_other_its_checkpoint(recorder, home):
     good, gone = str(fill(home / "site", {"a": ""})), str(home / "gone")
     assert list(recorder.begin({gone: False, good: False})) == [gone]
     assert [list(each.folders) for each in catalog.read(home / "data/checkpoints")] == [[good]]
+
+
+def test_a_folder_that_has_been_denied_is_not_read_again(recorder, home):
+    project = fill(home / "site", {"a": ""})
+    recorder.begin({str(project): False})
+    recorder.follow(Profile("a", App(files=Files(deny=(project,)))))
+    fill(project, {"a": "secret"})
+    assert (recorder.take([str(project)], catalog.END), len(catalog.read(home / "data/checkpoints"))) == ({}, 1)
 
 
 def test_the_usual_places_of_secrets_are_hidden(home):

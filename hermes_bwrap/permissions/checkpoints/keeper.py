@@ -107,7 +107,7 @@ class Keeper:
         except TooLateError:
             return f"The last checkpoint took more than {END_SECONDS} seconds, and was given up. {advice}"
         except LaunchError as error:
-            return f"The last checkpoint could not be taken. {error}"
+            return f"The last checkpoint could not be taken, so the changes were not examined. {error}"
         return marked and f"Your computer may run these changed files without asking: {marked}. {advice}"
 
     @property

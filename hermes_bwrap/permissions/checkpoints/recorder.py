@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.checkpoints import settings
+from hermes_bwrap.permissions.files.survey import denied_paths
+from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.projects.checkpoints import catalog, helper
 from hermes_bwrap.projects.checkpoints.catalog import State
@@ -59,11 +61,14 @@ class Recorder:
         return errors
 
     def take(self, folders: Iterable[str], reason: str) -> dict[str, LaunchError]:
-        """Take a checkpoint if anything has changed. Return the errors by folder."""
-        return self._take(list(folders), reason, {})
+        """Take a checkpoint if anything has changed, leaving out a folder that is denied by now. Return the errors."""
+        denied = denied_paths(self._profile)
+        return self._take([folder for folder in folders if denied.isdisjoint(ancestors(folder))], reason, {})
 
-    def _take(self, folders: Iterable[str], reason: str, known: dict[str, State]) -> dict[str, LaunchError]:
+    def _take(self, folders: Collection[str], reason: str, known: dict[str, State]) -> dict[str, LaunchError]:
         states, errors = dict(known), {}
+        if not folders:
+            return {}
         try:
             with self._store.locked():
                 for folder in (folder for folder in folders if folder not in known):
