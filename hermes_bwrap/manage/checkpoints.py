@@ -169,6 +169,6 @@ def _read(profile: Profile, store: Store, folder: str, origin: Checkpoint | None
         states = [each.folders[folder] for each in listed(profile) if folder in each.folders]
         hidden.update(states[-1].hidden, origin.folders[folder].hidden if origin else ())
     try:
-        return store.read_folder(folder, sorted(hidden))
+        return store.read_folder(folder, sorted(hidden), is_first=False)
     except LaunchError as error:
         raise LaunchError(f"{escaped(folder)} could not be read. {error.cause}", error.fix, error.log) from None

@@ -307,3 +307,27 @@ def test_a_container_starts_after_its_checkpoint(user, desktop, probe, project, 
     )
     assert app.ask(f"agent.shell('cd {project}; echo >a')")["code"] == 0
     assert (reasons(user, "hermes"), changed(user, "hermes")) == (["start"], {"a": "changed"})
+
+
+def test_a_denied_file_stays_out_although_the_folder_was_empty(user):
+    (project := user.home / "new").mkdir()
+    work(user, project, "true", "--deny", project / ".env")
+    (project / ".env").write_text("the secret")
+    assert "the secret" not in run(user, "changes", "exec", "--diff")
+    run(user, "undo", "exec", "--yes")
+    assert (project / ".env").read_text() == "the secret"
+
+
+def test_a_git_folder_under_another_name_is_marked_and_left_alone(user, project):
+    assert f"{project}/store" in work(user, project, "git init -q --bare store")
+    run(user, "undo", "exec", "--yes")
+    assert (project / "store/HEAD").exists()
+
+
+def test_undo_leaves_what_is_mounted_in_a_project(user, project):
+    (project / "mount point").mkdir()
+    work(user, project, "rm a")
+    photo = user.write("other/photo", "kept")
+    mounted = ("/usr/bin/bwrap", "--dev-bind", "/", "/", "--bind", photo.parent, project / "mount point")
+    assert user.run(*mounted, BIN / "hermes-bwrap", "undo", "exec", "--yes").status == 0
+    assert photo.exists() and (project / "a").exists()

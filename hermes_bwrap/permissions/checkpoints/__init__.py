@@ -5,6 +5,8 @@
 
 import contextlib
 import functools
+import os
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -24,6 +26,12 @@ def _rest() -> "tuple[type[Keeper], Callable[[], Reports]]":
     return keeper.Keeper, reports.reports
 
 
+def _can_hold(profile: Profile) -> bool:
+    """Return whether mounts can be made writable later: not in a container, nor before Linux 5.12."""
+    kernel = tuple(map(int, re.findall("[0-9]+", os.uname().release)[:2]))
+    return kernel >= (5, 12) and not (profile.agent and profile.agent.mode == "container")
+
+
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
     """Take the first checkpoints now, or for a window keep the folders read-only until they have been taken."""
     if grantee.role == "agent" and services.has_window:
@@ -41,7 +49,7 @@ def prepare(grantee: Grantee, services: LaunchServices) -> None:
         services.later(lambda: keeper().follow(profile, new))
 
     profile = grantee.profile
-    if services.has_window and not (profile.agent and profile.agent.mode == "container"):
+    if services.has_window and _can_hold(profile):
         follow(profile)
     elif first := settings.new_folders(profile, known):
         known += first

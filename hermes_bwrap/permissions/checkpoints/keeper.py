@@ -98,6 +98,8 @@ class Keeper:
                 notify(self._profile.name, message)
 
     def _last_words(self) -> str:
+        if not self._recorder.starts:
+            return ""
         advice = f"See: {command_for('changes', self._profile)}"
         self._recorder.allow(END_SECONDS)
         try:

@@ -52,7 +52,11 @@ class Recorder:
         """Take the first checkpoint of these folders, each with whether it was empty. Return the errors by folder."""
         self._progress_due = time.monotonic() + PROGRESS_SECONDS / 2
         try:
-            empty = {folder: State("") for folder, is_empty in folders.items() if is_empty}
+            empty = {
+                folder: State("", settings.hidden(self._profile, folder))
+                for folder, is_empty in folders.items()
+                if is_empty
+            }
             self.subfolders |= {folder: [folder] for folder in empty}
             errors = self._take(folders, catalog.GRANT if self.starts else catalog.START, empty)
         finally:
@@ -66,7 +70,7 @@ class Recorder:
         return self._take([folder for folder in folders if denied.isdisjoint(ancestors(folder))], reason, {})
 
     def _take(self, folders: Collection[str], reason: str, known: dict[str, State]) -> dict[str, LaunchError]:
-        states, errors = dict(known), {}
+        states, errors, is_first = dict(known), {}, reason in (catalog.START, catalog.GRANT)
         if not folders:
             return {}
         try:
@@ -74,10 +78,11 @@ class Recorder:
                 for folder in (folder for folder in folders if folder not in known):
                     self._reading, self.subfolders[folder] = folder, [folder]
                     try:
-                        states[folder] = self._store.read_folder(folder, settings.hidden(self._profile, folder))
+                        states[folder] = self._store.read_folder(
+                            folder, settings.hidden(self._profile, folder), is_first=is_first
+                        )
                     except LaunchError as error:
                         errors[folder] = error
-                is_first = reason in (catalog.START, catalog.GRANT)
                 if any(is_first or state.tree != self._last[folder].tree for folder, state in states.items()):
                     self._store.record(states, reason, self._launch)
                     self._last |= states

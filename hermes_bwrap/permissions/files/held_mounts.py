@@ -39,6 +39,6 @@ def hold(services: LaunchServices, sandbox: RunningSandbox) -> None:
     except OSError as error:
         raise LaunchError(
             f"{escaped(targets[0])} cannot be kept read-only until its first checkpoint: {error.strerror}.",
-            "That needs Linux 5.12. To work without checkpoints, run: hermes-bwrap revoke checkpoints",
+            "To work without checkpoints, set checkpoints = false under [projects] in the profile.",
         ) from None
     services.write_holds.on_release(release)

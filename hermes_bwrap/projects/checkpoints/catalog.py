@@ -11,6 +11,7 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.text import escaped
 
 FORMAT = 1
+_MOST_PREFERRED = 100  # starts, ends and the like that are worth more than any of Enter or of a change
 START, GRANT, ENTER, CHANGE, END, COMMAND, UNDO = "start", "grant", "Enter", "change", "end", "command", "undo"
 
 
@@ -87,7 +88,10 @@ def by_worth(checkpoints: Sequence[Checkpoint]) -> tuple[list[Checkpoint], list[
     latest = latest_launch(checkpoints)
     firsts = [each for each in checkpoints if each.reason in (START, GRANT)]
     needed = {each.id for each in firsts if each.launch == latest or os.path.exists(each.launch)}
-    needed |= {each.id for each in [*checkpoints[-1:], *[each for each in checkpoints if each.reason == UNDO][-1:]]}
+    started = max((each.id for each in firsts if each.reason == START), default=0)
+    undos = [each.id for each in checkpoints if each.reason == UNDO]  # each may hold the only copy of the user's edits
+    needed |= {*(each.id for each in checkpoints[-1:]), *undos[-1:], *(number for number in undos if number > started)}
     others = [each for each in reversed(checkpoints) if each.id not in needed]
-    others.sort(key=lambda each: each.reason in (ENTER, CHANGE))
+    old = {each.id for each in [each for each in others if each.reason not in (ENTER, CHANGE)][_MOST_PREFERRED:]}
+    others.sort(key=lambda each: (each.reason != UNDO, each.id in old, each.reason in (ENTER, CHANGE)))
     return [each for each in checkpoints if each.id in needed], others

@@ -10,6 +10,7 @@ LEFT_OUT = {
     "rebuilt": "can be rebuilt",
     "large": "too large",
     "special": "a socket, a pipe or a device",
+    "mounted": "a mount point",
     "unreadable": "cannot be read",
     "deep": "its path is too long",
 }

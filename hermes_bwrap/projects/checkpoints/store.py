@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import fcntl
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.projects.checkpoints import catalog, changes, helper
 from hermes_bwrap.projects.checkpoints.catalog import Checkpoint, State
+from hermes_bwrap.projects.checkpoints.inside import take
 from hermes_bwrap.projects.checkpoints.inside.protocol import FOLDER, STORE
 from hermes_bwrap.sandbox.plan import Mount, ReadOnly, Writable
 from hermes_bwrap.text import escaped
@@ -53,10 +55,13 @@ class Store(NamedTuple):
                 cause = f"The checkpoints in {escaped(self.path)} cannot be used: {error.strerror}."
                 raise LaunchError(cause, "Put that right and try again.") from None
 
-    def read_folder(self, folder: str, hidden: Sequence[str]) -> State:
-        """Write the folder's files into the store and return their state, which pruning keeps only after `record`."""
+    def read_folder(self, folder: str, hidden: Sequence[str], *, is_first: bool = True) -> State:
+        """Write the folder's files into the store and return their state, which pruning keeps only after `record`.
+
+        If they do not fit, a first reading fails, and a later one leaves out the largest new files.
+        """
         identity = helper.identity(folder)
-        if _is_empty(folder):
+        if not hidden and _is_empty(folder):
             return State("", hidden)
         lines = self._run(
             "take.main",
@@ -67,6 +72,7 @@ class Store(NamedTuple):
             hidden=[os.fsencode(path) for path in hidden],
             most_file_bytes=self.sizes.file,
             most_bytes=self.sizes.store // 2,
+            is_first=is_first,
         )
         return State(_answer(lines, "tree"), hidden)
 
@@ -109,7 +115,9 @@ class Store(NamedTuple):
 
         counts = range(1, min(len(others), MOST_CHECKPOINTS * 3 // 4) + 1)
         count = bisect.bisect(counts, limit * 3 // 4, key=bytes_with)
-        if is_cluttered or size - bytes_with(count) > limit // 8:  # or else rewriting the store gains too little
+        kept_bytes = bytes_with(count)
+        has_room = shutil.disk_usage(self.path).free > kept_bytes + take.SPARE_BYTES  # for the new pack beside the old
+        if has_room and (is_cluttered or size - kept_bytes > limit // 8):  # or else rewriting gains too little
             catalog.write(self.path, kept := sorted([*needed, *others[:count]]))
             if packs:
                 self._run("prune.compact", trees=catalog.trees(kept))

@@ -299,3 +299,32 @@ def test_marks(store, folder):
 )
 def test_links_that_may_lead_out(target, is_marked):
     assert bool(marks.of_link("/top", "folder/a", target)) == is_marked
+
+
+def test_a_flood_of_new_files_does_not_stop_an_undo(store, folder):
+    store = store._replace(sizes=Sizes(1 << 20, 4 << 20))
+    wanted = read(store, fill(folder, {"a": "one"}))
+    fill(folder, {"a": "two", **{f"out/{n}": bytes(1 << 20) for n in range(5)}})
+    with pytest.raises(LaunchError, match="more than half"):
+        read(store, folder)
+    saved = store.read_folder(str(folder), (), is_first=False)
+    assert set(store.compare(str(folder), wanted, saved).left_out.values()) == {"too large"}
+    assert problems(store.restore(str(folder), saved, wanted, ["a"])) == {}
+    assert (folder / "a").read_text() == "one"
+
+
+def test_undos_and_the_latest_launch_outlast_old_starts():
+    reasons = [catalog.UNDO, *[catalog.START, catalog.END] * 190, catalog.UNDO, catalog.UNDO, *[catalog.ENTER] * 120]
+    known = [catalog.Checkpoint(n, "", reason, f"/ended-{n}", {}) for n, reason in enumerate(reasons, 1)]
+    needed, others = catalog.by_worth(known)
+    assert [each.id for each in needed] == [380, 382, 383, 503]
+    assert {1, *range(384, 503)} < {each.id for each in others[:375]}
+
+
+def test_nothing_is_pruned_without_room_for_the_copy(store, folder, monkeypatch):
+    monkeypatch.setattr(store_module, "MOST_CHECKPOINTS", 2)
+    monkeypatch.setattr(store_module.take, "SPARE_BYTES", 1 << 60)
+    for launch in "abcd":
+        store.record({str(folder): read(store, fill(folder, {"a": launch}))}, catalog.START, launch)
+    store.prune()
+    assert len(catalog.read(store.path)) == 4

@@ -31,6 +31,8 @@ def _state(entry: Entry) -> str:
 
 def _mark(top: str, path: str, was: Entry, become: Entry, read: Callable[[str], bytes]) -> str:
     mode, blob = become
+    if mode == "repository":
+        return marks.REPOSITORY
     if isinstance(mode, str):
         hides_files = mode in ("unreadable", "deep") or (mode == "rebuilt" and isinstance(was[0], int) and was[0])
         return marks.by_name(path) or (marks.UNSEEN if hides_files or path.endswith("package.json") else "")

@@ -59,9 +59,17 @@ def content(parent: int, name: str, mode: int, most_bytes: int) -> bytes | None:
         os.close(descriptor)
 
 
+def _mount_points() -> list[str]:
+    """Return where another disk or folder is mounted in the folder."""
+    with open("/proc/self/mountinfo", "rb") as table:
+        paths = [os.fsdecode(row.split(b" ")[4].decode("unicode_escape").encode("latin-1")) for row in table]
+    return [path.removeprefix(f"{FOLDER}/") for path in paths if path.startswith(f"{FOLDER}/")]
+
+
 def scan(hidden: Collection[str], most_file_bytes: int) -> tuple[dict[str, Stamp], list[str]]:
     """Return the stamp of each path, and the folders that were entered."""
-    found = dict.fromkeys(hidden, left_out("denied"))  # also if absent, so that an undo does not make one
+    found = dict.fromkeys(_mount_points(), left_out("mounted"))
+    found |= dict.fromkeys(hidden, left_out("denied"))  # also if absent, so that an undo does not make one
     entered = []
 
     def visit(descriptor: int, prefix: str) -> None:
@@ -69,6 +77,9 @@ def scan(hidden: Collection[str], most_file_bytes: int) -> tuple[dict[str, Stamp
             entries = {entry.name: entry for entry in itertools.islice(listing, MOST_PATHS + 1)}
         if prefix and not _SIGNS_OF_REBUILT.isdisjoint(entries):
             found[prefix[:-1]] = left_out("rebuilt")
+            return
+        if prefix and "HEAD" in entries and ({"objects", "refs"} <= entries.keys() or "commondir" in entries):
+            found[prefix[:-1]] = left_out("repository")
             return
         if len(found) + len(entries) > MOST_PATHS:
             raise Failure("many", MOST_PATHS)

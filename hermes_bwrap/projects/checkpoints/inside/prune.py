@@ -13,7 +13,10 @@ def measure(trees: list[str]) -> None:
 def compact(trees: list[str]) -> None:
     """Write one pack with these trees, and only then remove the others."""
     names = "".join(f"{name}\n" for name in (*trees, git.EMPTY_BLOB)).encode()
-    pack = git.run("pack-objects", "--quiet", "--revs", f"{git.PACKS}/pack", feed=lambda stream: stream.write(names))
+    try:
+        pack = git.run("pack-objects", "--quiet", "--revs", f"{git.PACKS}/pack", feed=lambda pipe: pipe.write(names))
+    finally:
+        git.remove(git.PACKS, lambda name: name.startswith("tmp_"))
 
     def is_stale(name: str) -> bool:
         known = git.load(f"{STORE}/{name}")

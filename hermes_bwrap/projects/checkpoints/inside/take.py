@@ -18,7 +18,13 @@ _MOST_PROCESSES = 4
 
 
 def main(
-    identity: tuple[int, int], index: str, trees: list[str], hidden: list[bytes], most_file_bytes: int, most_bytes: int
+    identity: tuple[int, int],
+    index: str,
+    trees: list[str],
+    hidden: list[bytes],
+    most_file_bytes: int,
+    most_bytes: int,
+    is_first: bool,
 ) -> None:
     folder.confirm(identity)
     git.open_store(trees)
@@ -27,6 +33,8 @@ def main(
     tell_all(("folder", path) for path in entered)
     known = git.load(f"{STORE}/{index}")
     tree, before = known if isinstance(known, tuple) else ("", {})
+    if not is_first:
+        _leave_out_new_files(now, before, most_bytes)
     if now != before:
         if sum(stamp[1] for stamp in now.values()) > most_bytes:
             raise Failure("large", most_bytes)
@@ -36,6 +44,15 @@ def main(
         now |= {path: (*now[path][:4], -1) for path in changed if path in now and _is_recent(now[path][2], began)}
         git.save(f"{STORE}/{index}", (tree, now))
     tell("tree", tree)
+
+
+def _leave_out_new_files(now: dict[str, Stamp], before: dict[str, Stamp], most_bytes: int) -> None:
+    """Leave out the largest new or grown files until the rest fit, so that a sandbox cannot stop `undo` with them."""
+    if (surplus := sum(stamp[1] for stamp in now.values()) - most_bytes) > 0:
+        growth = {path: stamp[1] - before.get(path, (0, 0))[1] for path, stamp in now.items()}
+        for path in sorted(growth, key=growth.__getitem__, reverse=True):
+            if surplus > 0 and growth[path] > 0:
+                surplus, now[path] = surplus - now[path][1], folder.left_out("large")
 
 
 def _is_recent(changed_at: int, began: int) -> bool:
