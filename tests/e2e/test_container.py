@@ -11,6 +11,7 @@ import urllib.request
 import psutil
 import pytest
 
+from tests.support.git import repository
 from tests.support.model import Model
 from tests.support.parts import ROOT, part, stand_in_engines
 from tests.support.user import running
@@ -144,6 +145,15 @@ def test_file_grants_hold_and_a_lost_mask_ends_the_launch(podman, hermes, user):
     assert app.wait() == 1
     assert "code/.env" in app.output
     assert containers(podman) == []
+
+
+def test_a_commit_in_a_project_crosses(stand_in, hermes, user):
+    site = repository(user.home)
+    app = hermes(more='[projects]\npaths = ["~/site"]')
+    app.ask("0")
+    assert in_agent(app, f"cd {site.folder}; git config a.b c; git commit -q --allow-empty -m second") == (0, "")
+    becomes(site.log, ["second", "first"])
+    assert "a.b" not in site("git config --list")
 
 
 def test_an_agent_that_does_not_enforce_the_token_ends_the_launch(stand_in, hermes, user):
