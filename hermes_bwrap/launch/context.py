@@ -81,6 +81,7 @@ class LaunchContext:
             sandboxes=self._sandboxes,
             publish=self._events.publish,
             write_holds=WriteHolds(),
+            done_once=set(),
             data=self.paths.app_home.parent,
             folder=self.paths.sockets,
             snapshot=self.snapshot,

@@ -70,6 +70,7 @@ class LaunchServices(Record):
     sandboxes: Mapping[str, "RunningSandbox"] = {}  # by role, those whose programs have been started
     publish: Callable[[str, Mapping[str, object]], None] = lambda kind, details: None  # on the stream of events
     write_holds: WriteHolds = WriteHolds()
+    done_once: set[str] = set()  # noqa: RUF012 - the permissions that have done what both roles share
     data: Path = _NOWHERE  # where the profile's homes are kept. No sandbox is given it, and no grant can reach it
     folder: Path = _NOWHERE  # the launch's own, which goes with it
     snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone

@@ -20,6 +20,8 @@ _AT_THE_TOP = (
 def fingerprint(store: GitStore, on_folder: Callable[[int], None]) -> str:
     """Return a digest of their files' identities and times. `on_folder` gets each folder before it is read."""
     found: list[object] = [store.hidden]
+    with contextlib.suppress(OSError):  # it says which files the user keeps out of commits
+        found.append(os.lstat(f"{store.real.folder}/index").st_ctime_ns)
     for top in dict.fromkeys((store.real.folder, store.real.common, f"{store.folder}/git")):
         with contextlib.closing(_walk(top, None, 0, on_folder)) as entries:
             found.append(list(itertools.islice(entries, MAX_ENTRIES)))

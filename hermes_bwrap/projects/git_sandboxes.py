@@ -43,7 +43,9 @@ def sync_unless_done(store: GitStore, fingerprint: str, programs: Mapping[str, s
         store.borrow_objects()
         report = _sync(store, given, programs)
         if report.keys().isdisjoint(("error", "is_unfinished")):
-            saved.write_text(json.dumps({stamp: {"tracked": report.get("tracked", [])}}))
+            saved.write_text(
+                json.dumps({stamp: {name: report[name] for name in report.keys() & {"tracked", "switch"}}})
+            )
         return report
 
 

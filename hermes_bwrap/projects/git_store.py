@@ -111,16 +111,27 @@ class GitStore(Record):
         """
         if (done := self.folder / "has-borrowed").exists():
             return
-        objects = f"{self.real.common}/objects"
-        for name in sorted(filter(re.compile("[0-9a-f]{2}|pack").fullmatch, os.listdir(objects))):
-            with contextlib.ExitStack() as stack, contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                stack.callback(os.close, source := os.open(f"{objects}/{name}", os.O_DIRECTORY | os.O_NOFOLLOW))
-                (target := self.folder / "borrowed" / name).mkdir(exist_ok=True)
-                for entry in list(os.scandir(source)):
-                    if re.fullmatch(r"[0-9a-f]+|.*\.(pack|idx)", entry.name) and entry.is_file(follow_symlinks=False):
-                        with contextlib.suppress(FileNotFoundError):
-                            self._borrow(source, target / entry.name)
+        with contextlib.ExitStack() as stack:
+
+            def opened(name: str, parent: int | None) -> int:
+                stack.callback(os.close, found := os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent))
+                return found
+
+            status = os.fstat(common := opened(self.real.common, None))
+            if f"{status.st_dev}:{status.st_ino}" != self.real.identity:
+                raise OSError("its .git has been replaced")
+            objects = opened("objects", common)
+            for name in sorted(filter(re.compile("[0-9a-f]{2}|pack").fullmatch, os.listdir(objects))):
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                    self._borrow_all(opened(name, objects), self.folder / "borrowed" / name)
         done.touch()
+
+    def _borrow_all(self, source: int, target: Path) -> None:
+        target.mkdir(exist_ok=True)
+        for entry in list(os.scandir(source)):
+            if re.fullmatch(r"[0-9a-f]+|.*\.(pack|idx)", entry.name) and entry.is_file(follow_symlinks=False):
+                with contextlib.suppress(FileNotFoundError):
+                    self._borrow(source, target / entry.name)
 
     def _borrow(self, source: int, target: Path) -> None:
         try:

@@ -8,6 +8,7 @@ import stat
 from hermes_bwrap.records import Record
 
 MAX_FILE_BYTES = 1 << 20
+MAX_SUBMODULES = 100
 # With these, the sandbox's git would commit something other than the user's does, or would lack objects.
 _UNSUPPORTED_SETTINGS = {
     r"\[filter\s": "it uses a filter, such as LFS or git-crypt",
@@ -56,6 +57,13 @@ def find(work_tree: str) -> RealRepository | None:
         raise UnsupportedError("its git folder does not name it as its work tree")
     _refuse_unsupported(folder, common)
     return RealRepository(work_tree, folder, common, identity(common))
+
+
+def dangling_submodules(work_tree: str) -> list[str]:
+    """Return the submodules whose .git names a folder that only the private repository has."""
+    paths = re.findall(r"(?m)^[ \t]*path = ([^\0\n]*)$", read(f"{work_tree}/.gitmodules"))[:MAX_SUBMODULES]
+    pointers = {path: read(f"{work_tree}/{path}/.git").removeprefix("gitdir: ") for path in paths}
+    return [path for path, to in pointers.items() if to and not os.path.isdir(_resolve(f"{work_tree}/{path}", to))]
 
 
 def identity(path: str) -> str:

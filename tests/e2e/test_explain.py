@@ -146,11 +146,19 @@ def test_a_switch_is_told_of_its_sandbox_alone(home, role, key, words):
     assert source(told, words) == f"1 {role}.{key}" and words not in other
 
 
+def test_a_project_is_told_for_both(home):
+    (home / "site").mkdir()
+    app, _, agent = said(home, '[projects]\npaths = ["~/site"]').partition("The agent can:")
+    assert [source(text, "change ~/site (a project)") for text in (app, agent)] == ["2 projects.paths"] * 2
+
+
 def test_a_new_key_cannot_go_unexplained():
     keys = set(known_keys())
     values = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
     told = {source.split()[1] for source in [*OF_THE_APP.values(), *OF_THE_AGENT.values()]}
-    no_permission_or_tested_apart = r"window\..*|\w+\.(path|browser|debug)|agent\.(mode|container\..*|attach\..*)"
+    no_permission_or_tested_apart = (
+        r"projects\.paths|window\..*|\w+\.(path|browser|debug)|agent\.(mode|container\..*|attach\..*)"
+    )
     assert {key for key in values - told if not re.fullmatch(no_permission_or_tested_apart, key)} == set()
 
 

@@ -250,24 +250,20 @@ def test_explain_says_what_crosses(user, site):
     assert not user.data("probe").exists()
 
 
-def test_a_project_that_is_granted_later_is_synced_until_it_is_revoked(start, user, site):
-    app = start()
-    assert user.run("hermes-bwrap", "grant", "--project", site.folder, "probe").status == 0
-    (store,) = (user.data("probe") / "git").iterdir()
-    private = Shell(site.folder, user.home, GIT_DIR=store / "git", GIT_ALTERNATE_OBJECT_DIRECTORIES=store / "borrowed")
-    until(lambda: private.attempt("git rev-parse HEAD").returncode == 0, "the private repository")
-    private("git branch before")
-    assert user.run("hermes-bwrap", "revoke", "--project", site.folder, "probe").status == 0
-    until(lambda: "before" in site.branches(), "the last sync")
-    assert app.status is None
+def test_a_launch_keeps_the_repositories_of_its_start(start, user, site):
+    app = start(profile=f'[projects]\npaths = ["{site.folder}"]')
+    until(lambda: app.shell(f"git init -q {site.folder}/own")[0] == 0, "the first checkpoint")
+    assert "restart it" in user.run("hermes-bwrap", "revoke", "--project", site.folder, "probe").output
+    assert app.shell(f"git -C {site.folder} branch later") == (0, "")
+    until(lambda: "later" in site.branches(), "the branch")
+    assert len(list((user.data("probe") / "git").iterdir())) == 1
 
 
 def test_with_no_inotify_watch_left_commits_still_cross(user, site):
     limited = "import errno, hermes_bwrap.permissions.files.inotify as m; add = m.Inotify.add\n"
-    limited += "def full(self, folder):\n if folder.startswith('/proc'): raise OSError(errno.ENOSPC, 'no watch')\n"
-    limited += (
-        " add(self, folder)\nm.Inotify.add = full\nfrom hermes_bwrap.cli.main import hermes_bwrap; hermes_bwrap()"
-    )
+    limited += "def full(self, folder, *more):\n if folder[:5] == '/proc': raise OSError(errno.ENOSPC, 'no watch')\n"
+    limited += " return add(self, folder, *more)\nm.Inotify.add = full\n"
+    limited += "from hermes_bwrap.cli.main import hermes_bwrap; hermes_bwrap()"
     launch = user.start(sys.executable, "-c", limited, *command(site, "commit second; sleep 100"))
     until(lambda: site.log() == ["second", "first"], "the commit")
     assert "looked for every second" in launch.output

@@ -110,7 +110,7 @@ def test_the_users_gc_takes_nothing_that_the_sandbox_needs(pair):
     user("git checkout -q --orphan new; git rm -qrf .; commit other; git branch -qD main")
     user("git reflog expire --expire=now --all; git gc -q --prune=now")
     pair.sync()
-    assert user.log("main") == ["second", "first"]
+    assert user.log("sandbox/main") == ["second", "first"]
     assert user("git fsck --no-dangling") == agent("git fsck --no-dangling") == ""
 
 

@@ -3,19 +3,16 @@
 A launch with no project imports only this module. `projects/git_sandboxes.py` runs a sync.
 """
 
-import contextlib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hermes_bwrap
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
-from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.plan import PlanFragment
 
 if TYPE_CHECKING:
     from hermes_bwrap.permissions.private_git.parts import Parts
-    from hermes_bwrap.permissions.private_git.syncer import Syncer
 
 _PROGRAMS = ("git_private.py", "git_repository.py", "git_settings.py", "git_sync.py")
 
@@ -36,30 +33,13 @@ def read_programs() -> dict[str, str]:
     return {name: Path(folder, name).read_bytes().decode() for name in _PROGRAMS}
 
 
-class _Follower:
-    """Follows a launch's profile, and starts a Syncer at the first project."""
-
-    def __init__(self, services: LaunchServices) -> None:
-        self._services, self._programs = services, read_programs()
-        self._stack = services.stack.enter_context(contextlib.ExitStack())  # closed after the sandboxes have ended
-        self._syncer: Syncer | None = None
-
-    def syncer(self, profile: Profile) -> "Syncer":
-        if self._syncer is None:
-            self._syncer = _parts().syncer(profile, self._services, self._programs)
-            self._stack.callback(self._syncer.close)
-        return self._syncer
-
-    def __call__(self, profile: Profile) -> None:
-        if profile.projects.paths or self._syncer:
-            self.syncer(profile).follow(profile)
-
-
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
-    if not any(isinstance(each, _Follower) for each in services.reloads):  # the app and the agent share one
-        services.reloads.append(follower := _Follower(services))
-        if grantee.profile.projects.paths and grantee.survey:
-            follower.syncer(grantee.profile).start(grantee.profile, grantee.survey)
+    """Sync the repositories that were there before anything untrusted ran. One that appears later is never adopted."""
+    if grantee.profile.projects.paths and grantee.survey and __name__ not in services.done_once:
+        services.done_once.add(__name__)  # the app and the agent share them
+        syncer = _parts().syncer(grantee.profile, services, read_programs())
+        services.stack.callback(syncer.close)  # after the sandboxes have ended
+        syncer.start(grantee.profile, grantee.survey)
 
 
 PERMISSION = Permission(fragment, prepare, works_in_container=True, reports=lambda: _parts().reports)

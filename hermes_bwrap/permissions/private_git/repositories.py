@@ -48,6 +48,10 @@ def find(profile: Profile, survey: Survey, data: Path) -> Found:
                 found.stores.append(GitStore(real, data, tuple(sorted(own))))
         except UnsupportedError as error:
             found.notices.append(f"{escaped(dot_git)} stays read-only, so the sandbox cannot commit there: {error}.")
+    for project in projects:
+        top = next((step for step in directories.ancestors(project) if os.path.lexists(f"{step}/.git")), project)
+        if not any(view.shows(f"{top}/.git") for view in views) and top not in (project, str(Path.home())):
+            found.notices.append(f"{escaped(project)} is part of a repository. For git, grant {escaped(top)} instead.")
     return found
 
 

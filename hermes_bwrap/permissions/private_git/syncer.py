@@ -10,16 +10,14 @@ from typing import Any
 
 from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.files import inotify
-from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import LaunchServices
 from hermes_bwrap.permissions.private_git import repositories
 from hermes_bwrap.permissions.reporting import listed
 from hermes_bwrap.profile.builtin import COMMAND
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.projects import git_sandboxes
+from hermes_bwrap.projects import git_sandboxes, real_repository
 from hermes_bwrap.projects.git_fingerprint import fingerprint
 from hermes_bwrap.projects.git_store import GitStore
 from hermes_bwrap.sandbox.bwrap import is_readable
@@ -35,8 +33,7 @@ class Syncer:
 
     def __init__(self, profile: Profile, services: LaunchServices, programs: Mapping[str, str]) -> None:
         self._name, self._services, self._programs = profile.name, services, programs
-        self._wanted: list[GitStore] = []
-        self._current: list[GitStore] = []
+        self._stores: list[GitStore] = []
         self._opened = contextlib.ExitStack()
         self._tried: dict[GitStore, str] = {}  # the fingerprint before the latest sync
         self._failed: set[GitStore] = set()
@@ -58,15 +55,6 @@ class Syncer:
         self._say()
         self._thread.start()
 
-    def follow(self, profile: Profile) -> None:
-        """Make the folders of new repositories, and leave it to the thread to fill them."""
-        profile, _ = available(profile)
-        self._choose(profile, take_survey(profile))
-        self._say()
-        os.eventfd_write(self._wake, 1)
-        if not self._thread.ident:
-            self._thread.start()
-
     def close(self) -> None:
         self._is_closing = True
         os.eventfd_write(self._wake, 1)
@@ -83,14 +71,11 @@ class Syncer:
 
     def _choose(self, profile: Profile, survey: Survey) -> None:
         stores, notices = repositories.find(profile, survey, self._services.data)
-        with contextlib.ExitStack() as opened:
-            for store in stores:
-                store.open(opened)
-            self._opened.close()
-            self._opened = opened.pop_all()
+        for store in stores:
+            store.open(self._opened)
         for notice in notices:
             self._note(notice)
-        self._wanted = stores
+        self._stores = stores
 
     def _run(self) -> None:
         watcher, is_due = select.poll(), bool(self._failed)
@@ -111,12 +96,8 @@ class Syncer:
                 self._services.later(self._say)
 
     def _sync_all(self) -> bool:
-        """Sync what has changed, a revoked repository for the last time. Return whether to try again soon."""
-        wanted = self._wanted
-        folders = {store.folder for store in wanted}
-        revoked = [store for store in self._current if store.folder not in folders]
-        self._current = wanted
-        return any([self._sync(store) for store in (*revoked, *wanted)])  # noqa: C419 - each one is to be synced
+        """Sync what has changed. Return whether to try again soon."""
+        return any([self._sync(store) for store in self._stores])  # noqa: C419 - each one is to be synced
 
     def _sync(self, store: GitStore) -> bool:
         before = fingerprint(store, self._watch)
@@ -153,8 +134,14 @@ class Syncer:
         place = escaped(store.real.work_tree)
         if tracked := [path for path in store.hidden if path in untrusted_report.get("tracked", ())]:
             self._note(f"In {place}, git tracks {escaped(listed(tracked))}: it is denied, but its history can be read.")
-        for untrusted_notice in untrusted_report.get("notices", ()):
+        for untrusted_notice in filter(None, (*untrusted_report.get("notices", ()), untrusted_report.get("switch"))):
             self._note(f"In {place}, {one_line(str(untrusted_notice), 400)}", is_news=True)
+        for path in real_repository.dangling_submodules(store.real.work_tree):
+            self._note(
+                f"In {place}, the submodule {escaped(path)} was set up in the sandbox, and your git cannot use it. "
+                "Move that folder away, and run: git submodule update --init",
+                is_news=True,
+            )
         if with_error and "error" in untrusted_report:
             self._note(
                 f"In {place}, commits cannot cross now ({one_line(str(untrusted_report['error']), 300)}). "

@@ -97,6 +97,11 @@ class Repository:
             refs["HEAD"], head = head, "HEAD"
         head, is_busy = head.removeprefix("ref: "), any((self.folder / name).exists() for name in _UNFINISHED)
         folders = [each for each in (self.common, *self.common.glob("worktrees/*")) if is_busy or each != self.folder]
+        if (
+            self.common != self.folder
+            and self.git("config", "--local", "--bool", "--default=no", "core.bare") == "true"
+        ):
+            folders.remove(self.common)  # its HEAD is checked out nowhere
         texts = (_text(folder / name).removeprefix("ref: ") for folder in folders for name in _NAMING_A_BRANCH)
         held = [BRANCHES + text.removeprefix(BRANCHES) for text in texts if text] + ([head] if is_busy else [])
         return {"refs": refs, "head": head, "is_busy": is_busy, "held": held}

@@ -11,6 +11,7 @@ from .git_repository import Repository, pairs
 
 _GIVEN = re.compile(
     r"user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase|hookspath)|pull\.rebase"
+    r"|filter\..+\.required"  # without its command, so that git fails instead of committing the unfiltered file
     r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)|submodule\.(active|.+\.(url|active))"
 )
 
@@ -31,5 +32,5 @@ def main(folder: str, common: str, identity: str) -> None:
 
 
 def _without_credentials(value: str) -> str:
-    value = re.sub(r"^(ssh://[^/:@]*):[^/]*@", r"\1@", value)
-    return re.sub(r"^((?!ssh:)[\w+]+://)(?:[^/]*@)?([^?]*).*", r"\1\2", value)
+    value = re.sub(r"^((?:[\w+]+::)?(?:git\+)?ssh://[^/:@]*):[^/]*@", r"\1@", value)
+    return re.sub(r"^((?:[\w+]+::)?(?!(?:git\+)?ssh:)[\w+]+://)(?:[^/]*@)?([^?]*).*", r"\1\2", value)

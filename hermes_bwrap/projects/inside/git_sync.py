@@ -74,6 +74,7 @@ class Sync:
             state = {}
         # Each branch's private and real value when it was last dealt with.
         self._seen: dict[str, list[str | None]] = state.get("seen", {})
+        self._dropped: dict[str, str] = state.get("dropped", {})  # until both sides have the same again
         self._copied: dict[str, str] = state.get("copied", {})
         self._positions: list[str | None] = state.get("positions", [None, None])
         self._shallow, self._has_deepened = given["shallow"], state.get("shallow", given["shallow"]) != given["shallow"]
@@ -83,15 +84,24 @@ class Sync:
             self._report["tracked"] = [
                 path for path in self._hidden if self._git.git("ls-tree", "--name-only", commit, "--", path)
             ]
-        for step in (self._bring_out, self._bring_in, lambda: call("skip", self._hidden)):
+        self._note_dropped()
+        for step in (self._bring_out, self._bring_in, self._skip):
             try:
                 step()
             except GitError as error:
                 self._report.setdefault("error", str(error))
         self._tell_of_switch()
         state = {"seen": self._seen, "copied": self._copied, "positions": self._positions, "shallow": self._shallow}
+        state["dropped"] = {
+            ref: tip for ref, tip in self._dropped.items() if self._private.refs.get(ref) != self._real.refs.get(ref)
+        }
         if (content := json.dumps(state).encode()) != self._saved:
             replace_file(STATE, content)
+
+    def _skip(self) -> None:
+        """Have the private index pass over hidden paths, and those whose local edits the user keeps out of commits."""
+        entries = self._git.git("ls-files", "-z", "-v").split("\0")
+        call("skip", [*self._hidden, *(entry[2:] for entry in entries if entry[:1] == "S" or entry[:1].islower())])
 
     def _last(self, ref: str) -> list[str | None]:
         return self._seen.get(ref, [None, None])
@@ -112,13 +122,7 @@ class Sync:
             self._report["is_unfinished"] = True
         if not (moved := moved[:MAX_BRANCHES]):
             return
-        wanted = sorted({private.refs[ref] for ref in moved})
-        if not self._is_whole(wanted):
-            call("pack", wanted, self._shared())
-            self._git.unpack(wanted, _CHECKS)
-            if not self._is_whole(wanted):
-                raise GitError("a branch of the private repository is not a whole commit")
-        for ref in moved:
+        for ref in self._received(moved):
             commit, theirs = private.refs[ref], real.refs.get(ref)
             if theirs and theirs != self._last(ref)[1] and self._git.is_ancestor(commit, theirs):
                 continue  # the user is ahead
@@ -127,6 +131,22 @@ class Sync:
             except GitError as obstacle:
                 self._keep(ref, commit, str(obstacle))
             self._seen[ref] = [commit, real.refs.get(ref)]
+
+    def _received(self, refs: list[str]) -> list[str]:
+        """Get the commits of these private refs, and return those that came. A bad one does not stop the others."""
+        wanted = sorted({self._private.refs[ref] for ref in refs})
+        try:
+            if not self._is_whole(wanted):
+                call("pack", wanted, self._shared())
+                self._git.unpack(wanted, _CHECKS)
+                if not self._is_whole(wanted):
+                    raise GitError("it is not a whole commit")
+        except GitError as error:
+            if refs[1:]:
+                return [each for ref in refs for each in self._received([ref])]
+            self._report.setdefault("error", f"{refs[0].removeprefix(BRANCHES)[:80]}: {error}")
+            return []
+        return refs
 
     def _is_whole(self, commits: list[str]) -> bool:
         """Return whether each is a commit that the real repository has, with all that it refers to."""
@@ -146,6 +166,8 @@ class Sync:
             raise GitError("you have moved the branch back")
         if old and not self._git.is_ancestor(old, new):
             raise GitError("it rewrites history" if old == last else "both sides have moved")
+        if self._brings_back(ref, old, new):
+            raise GitError("it brings back commits that you have dropped")
         if ref in real.held:
             raise GitError("you are in the middle of a merge or the like, or have the branch in another worktree")
         self._check_changes(old or (None if ref == real.head else self._fork_point(new)), new)
@@ -154,6 +176,18 @@ class Sync:
         else:
             self._git.update([(ref, new, old)])
         real.refs[ref] = new
+
+    def _note_dropped(self) -> None:
+        """Remember the old tip of each branch that the user has moved back, rewritten or deleted."""
+        for ref, (_, last) in self._seen.items():
+            if last and last != (now := self._real.refs.get(ref)) and not (now and self._git.is_ancestor(last, now)):
+                self._dropped.setdefault(ref, last)
+
+    def _brings_back(self, ref: str, old: str | None, new: str) -> bool:
+        with contextlib.suppress(GitError, KeyError):  # they have nothing in common, or nothing was dropped
+            shared = self._git.git("merge-base", self._dropped[ref], new)
+            return not (old and self._git.is_ancestor(shared, old))
+        return False
 
     def _is_free(self, ref: str) -> bool:
         """Return whether a new branch may have this name: a plain one, which hides no tag and no remote's branch."""
@@ -292,14 +326,30 @@ class Sync:
     def _tell_of_switch(self) -> None:
         """Say so if the sandbox has changed branches, since the files change with it and the user's HEAD does not."""
         head, name = self._private.head, self._private.head.removeprefix(BRANCHES)
-        is_known = head in self._real.refs and _PLAIN_NAME.fullmatch(name)
-        if head not in (self._positions[0], self._real.head) and is_known and not self._real.is_busy:
-            self._notify(
-                f"the sandbox is on the branch {name}, and so are the files. "
-                f"To join it, run: git symbolic-ref HEAD {head} && git reset"
+        if (
+            head != self._real.head
+            and head in self._real.refs
+            and _PLAIN_NAME.fullmatch(name)
+            and not self._real.is_busy
+        ):
+            self._report["switch"] = (
+                f"the sandbox is on the branch {name}, and commits there. {self._way_to_join(head)}"
             )
+            if head != self._positions[0]:
+                self._notify(self._report["switch"])
         if head != "HEAD":
             self._positions[0] = head
+
+    def _way_to_join(self, head: str) -> str:
+        """Return a command that keeps staged work, unless the branch has what no fast-forward could bring."""
+        ours = self._real.refs.get(self._real.head)
+        try:
+            if head in self._real.held or re.match(f"{BRANCHES}{KEPT}[/-]", head):
+                raise GitError("it is unchecked or in use")
+            self._check_changes(ours, self._real.refs[head])
+        except GitError as obstacle:
+            return f"Read it before you check it out: {obstacle}."
+        return f"To join it, run: git read-tree {'-i -m HEAD ' if ours else ''}{head} && git symbolic-ref HEAD {head}"
 
     def _notify(self, notice: str) -> None:
         self._report.setdefault("notices", []).append(notice)
