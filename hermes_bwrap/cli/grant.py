@@ -5,6 +5,7 @@ from collections.abc import Callable
 import click
 from click.shell_completion import CompletionItem
 
+from hermes_bwrap.cli.linked_paths import confirmed
 from hermes_bwrap.cli.output import errors_reported, print_error, say
 from hermes_bwrap.cli.parameters import complete_target, grant_options
 from hermes_bwrap.errors import LaunchError
@@ -36,7 +37,7 @@ def grant(words: tuple[str, ...], app: bool, **options: tuple[str, ...]) -> None
     """Give a profile one more permission."""
     with errors_reported(print_error):
         profile, names = _split(words)
-        grants.grant(profile, profile.role(app), names, options, say)
+        grants.grant(profile, profile.role(app), names, confirmed(options), say)
 
 
 @click.command(epilog=_NAMES)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from hermes_bwrap.cli.linked_paths import confirmed
 from hermes_bwrap.cli.output import errors_reported, nonblocking_say, print_error, say, show_error
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
@@ -27,7 +28,7 @@ OWN_FAILURE = 125  # as env and docker have it, to tell it from the command's ow
 
 def execute(command: Sequence[str], options: Mapping[str, Sequence[str]]) -> None:
     with errors_reported(print_error, OWN_FAILURE):
-        profile = command_profile(options)
+        profile = command_profile(confirmed(options))
         survey = take_survey(profile)
         said = remarks(Grantee(profile, "app", survey=survey)) if sys.stderr.isatty() else []
         said = [remark for remark in said if remark not in survey["app"].warnings]  # the start shows those

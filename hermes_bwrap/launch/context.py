@@ -200,7 +200,7 @@ class LaunchContext:
                 await event_loop.on_daemon_thread(on_ready)
             else:
                 on_ready()
-        sandbox.start(secrets, terminal=terminal, arguments=arguments)
+        sandbox.start({**registry.private_variables(grantee), **secrets}, terminal=terminal, arguments=arguments)
         self.add_started(grantee.role, sandbox)
 
     def start_program_now(
@@ -218,7 +218,7 @@ class LaunchContext:
             return False
         for permission in registry.PERMISSIONS:
             permission.on_ready(grantee, self.services, sandbox)
-        sandbox.start(secrets, terminal=terminal, arguments=arguments)
+        sandbox.start({**registry.private_variables(grantee), **secrets}, terminal=terminal, arguments=arguments)
         self.add_started(grantee.role, sandbox)
         return True
 

@@ -129,6 +129,8 @@ class Permission(Record):
     blocks: Callable[[Grantee], bool] = lambda grantee: False
     # Returns the plan with changes that depend on all the rest of it.
     finish: Callable[[Grantee, Plan], Plan] = lambda grantee, plan: plan
+    # Returns variables for the program that the plan, which can be shown, must not hold.
+    private_variables: Callable[[Grantee], Mapping[str, str]] = lambda grantee: {}
 
     keys: tuple[Key, ...] = ()
     flags: tuple[ListFlag, ...] = ()  # of `exec`, `grant` and `revoke`

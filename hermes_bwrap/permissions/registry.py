@@ -9,6 +9,7 @@ from hermes_bwrap.permissions import (
     clipboard,
     commands,
     debug,
+    environment,
     exchange,
     files,
     limits,
@@ -45,6 +46,7 @@ PERMISSIONS = (
     microphone.PERMISSION,
     browser.PERMISSION,
     debug.PERMISSION,
+    environment.PERMISSION,
     limits.PERMISSION,
 )
 KEYS = tuple(key for permission in PERMISSIONS for key in permission.keys)
@@ -100,6 +102,10 @@ def finish_plan(grantee: Grantee, plan: Plan) -> Plan:
     for permission in PERMISSIONS:
         plan = permission.finish(grantee, plan)
     return plan
+
+
+def private_variables(grantee: Grantee) -> dict[str, str]:
+    return {name: value for each in PERMISSIONS for name, value in each.private_variables(grantee).items()}
 
 
 def reports() -> list[Reports]:

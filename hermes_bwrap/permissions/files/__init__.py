@@ -7,11 +7,13 @@ and `mount_check` confirms those. The keys are fields of `profile.model.Files`.
 import os
 from pathlib import Path
 
+from hermes_bwrap.agents.registry import AGENT
 from hermes_bwrap.permissions.files import mount_check, path_folders
 from hermes_bwrap.permissions.files.access import STRICT
+from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.files.refusals import real_path
-from hermes_bwrap.permissions.files.survey import take_survey
-from hermes_bwrap.permissions.files.view import Survey
+from hermes_bwrap.permissions.files.survey import exchange_folder, take_survey
+from hermes_bwrap.permissions.files.view import Access, Survey
 from hermes_bwrap.permissions.flags import ListFlag, ValueKind
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission, RunningSandbox
 from hermes_bwrap.permissions.reporting import Reports
@@ -23,7 +25,18 @@ from hermes_bwrap.sandbox.plan import PlanFragment
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
-    return PlanFragment(grantee.view.mounts())
+    return PlanFragment(grantee.view.mounts(), preparations=_home_links(grantee))
+
+
+def _home_links(grantee: Grantee) -> tuple[tuple[str, ...], ...]:
+    """Return the guest's step that lets ~/... name a grant in the user's home. A kept home may have old links."""
+    view, home = grantee.view, os.path.realpath(Path.home())
+    tops = [path for path in view.granted(Access.READ, Access.WRITE) if not view.shows(os.path.dirname(path))]
+    names = [path.removeprefix(f"{home}/") for path in tops if path.startswith(f"{home}/")]
+    exchange = str(exchange_folder(grantee.profile)).removeprefix(f"{home}/")
+    # The agent and its app must keep their own data.
+    names = [name for name in names if name != exchange and not any(inside(name, own) for own in AGENT.secret_names)]
+    return (("guest.home_links", *([home, *names] if names else [])),) if names or grantee.profile.file else ()
 
 
 def make_path_folders(profile: Profile, survey: Survey, services: LaunchServices) -> Survey:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from hermes_bwrap.permissions import environment
 from hermes_bwrap.permissions.availability import without_desktop
 from hermes_bwrap.permissions.checkpoints import settings as checkpoints
 from hermes_bwrap.permissions.files.survey import exchange_folder
@@ -46,6 +47,8 @@ def for_probes(profile: Profile, decoys: Decoys) -> Profile:
     app, exchange = widen(profile.app), exchange_folder(profile)
     if exchange and not os.path.lexists(exchange):  # a launch would make it
         app = replace(app, exchange=decoys.exchange)
+    for role in profile.roles:  # the decoys have taken the place of the user's keys
+        profile = environment.KEY.with_value(profile, role, ())
     profile = checkpoints.SWITCH.with_value(profile, "app", False)  # the user's exchange folder is not to be copied
     return replace(profile, app=app, agent=_agent(profile, widen), projects=Projects(paths=(decoys.project,)))
 

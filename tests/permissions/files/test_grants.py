@@ -179,6 +179,13 @@ def test_a_git_link_in_the_exchange_folder_stops_no_launch(bench):
     assert ["Sandboxes/p/.git is a link" in line for line in bench.said] == [True]
 
 
+def test_a_grant_in_the_home_answers_to_a_tilde(bench):
+    bench.make(".config/tool/settings", ".hermes/notes/file")
+    probes = ["cat ~/p/a/b/other", "cat ~/.config/tool/settings", "touch ~/p/a/new", "ls ~/p/file", "ls ~/.hermes"]
+    assert bench.works(*probes, write=["p/a"], read=[".config/tool", ".hermes/notes"]) == probes[:3]
+    assert (bench.home / "p/a/new").exists()
+
+
 def test_granted_folders_of_the_path_keep_their_order(bench, monkeypatch):
     for name in ("tools/first/id", "tools/second/id", "tools/last/id", "tools/last/only", "hidden/id"):
         bench.make(name)

@@ -20,12 +20,12 @@ from hermes_bwrap.launch.backends.container.process import RunningContainer
 from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.launch.supervisor import LaunchSupervisor
 from hermes_bwrap.network.threaded_server import ThreadedServer
-from hermes_bwrap.permissions import files
+from hermes_bwrap.permissions import environment, files
 from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import exchange_folder, take_survey
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import Grantee
-from hermes_bwrap.permissions.registry import PERMISSIONS, keys_set_for_agent
+from hermes_bwrap.permissions.registry import PERMISSIONS, keys_set_for_agent, private_variables
 from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.model import Agent, Profile
 from hermes_bwrap.sandbox import base
@@ -102,7 +102,7 @@ class _ContainerAgent:
             "start_agent",
             **inspector().container_start(dashboard, contents.pinned),
             variables={variable.name: variable.value for variable in contents.variables},
-            secrets={AGENT.token_variable: context.token},
+            secrets={**private_variables(self._grantee), AGENT.token_variable: context.token},
             bridges=[(bridge.port, bridge.socket) for bridge in contents.bridges],
         )
         context.add_started("agent", self)
@@ -211,4 +211,4 @@ def plan_for(grantee: Grantee, home: Path, guest_folder: Path) -> Plan:
     bundles = [variable.value for variable in contents.variables if variable.name == "SSL_CERT_FILE"]
     mounts += [in_place(bundle, "the certificate authorities", origin=SYSTEM) for bundle in bundles]
     contents = PlanFragment(tuple(mounts)) + contents  # in this order, so that a deny of the list wins
-    return Plan("the agent", _GUEST_COMMAND, contents, guest=True)
+    return environment.finish(grantee, Plan("the agent", _GUEST_COMMAND, contents, guest=True))
