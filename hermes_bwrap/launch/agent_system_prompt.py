@@ -23,11 +23,23 @@ def text(grantee: Grantee) -> str:
     profile, settings = grantee.profile, grantee.settings
     grant = escaped(command_for("grant", profile))
     exchange, allowed = exchange_folder(profile), settings.network.allow
-    granted = [*([Path(exchange)] if exchange else []), *settings.files.write, *settings.files.read]
+    granted = [
+        *([Path(exchange)] if exchange else []),
+        *profile.projects.paths,
+        *settings.files.write,
+        *settings.files.read,
+    ]
     seen = access.writability(grantee, granted)
     writable = [path for path, can_write in seen.items() if can_write]
     others = "the user is asked, and if they allow it, try again" if settings.network.ask else "it is refused"
-    more = ["--ro PATH", "--rw PATH", "--allow HOST[:PORT]", "--allow @pypi (or @npm, @github)", "--forward PORT"]
+    more = [
+        "--project DIR (to work and commit there)",
+        "--ro PATH",
+        "--rw PATH",
+        "--allow HOST[:PORT]",
+        "--allow @pypi (or @npm, @github)",
+        "--forward PORT",
+    ]
     more += ["--publish PORT (to open your server in their browser)"]
     switches = {each.keys[0]: each.agent_use for each in PERMISSIONS if each.agent_use}
     has = [key for key in switches if key.value(profile, grantee.role)]

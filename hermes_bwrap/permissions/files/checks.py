@@ -15,6 +15,7 @@ from hermes_bwrap.sandbox.plan import Hidden
 async def _check_granted(trial: Trial) -> Verdict:
     grantee, missing = trial.grantee, set[str]()
     granted = [*grantee.settings.files.read, *grantee.settings.files.write, exchange_folder(grantee.profile)]
+    granted += grantee.profile.projects.paths
     paths = [real_path(Path(path)) for path in granted if path]
     for mode, is_due in ((os.R_OK, access.sees), (os.W_OK, access.can_write)):
         due = [str(path) for path in paths if is_due(grantee, path) and os.access(path, mode)]
