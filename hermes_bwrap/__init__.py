@@ -5,7 +5,7 @@ The code here finds the names of earlier releases. It imports `_compat`, which h
 
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 
 
@@ -39,13 +39,14 @@ class _Finder:
     def find_spec(self, name: str, path: list[str] | None, _target: object = None) -> ModuleSpec | None:
         if not name.startswith(f"{__name__}."):
             return None
-        spec = PathFinder.find_spec(name, path)
-        if spec is None or spec.origin is None:  # a folder of stale bytecode has no origin
-            found = None if name == f"{__name__}._compat" else _released(name)
-            return found if isinstance(found, ModuleSpec) else None
-        if isinstance(spec.loader, SourceFileLoader):
-            spec.loader = Loader(name, spec.origin)
-        return spec
+        for stem in (f"{folder}/{name.rpartition('.')[2]}" for folder in path or ()):
+            for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", [stem])):
+                if os.access(file, os.F_OK):
+                    spec = ModuleSpec(name, Loader(name, file), origin=file)
+                    spec.has_location, spec.submodule_search_locations = True, folders
+                    return spec
+        found = None if name == f"{__name__}._compat" else _released(name)
+        return found if isinstance(found, ModuleSpec) else None
 
 
 sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
