@@ -209,3 +209,20 @@ def test_the_security_page_names_every_check_and_no_other():
     matches = {word: fnmatch.filter(names, word) for row in rows for word in re.findall(r"`([^`]+)`", row[3])}
     assert [word for word, found in matches.items() if not found] == []
     assert names - set().union(*matches.values()) == {"profile"}
+
+
+def test_a_mask_that_the_other_sandboxs_check_causes_is_no_fault(user, probe):
+    """The checks of the app and the agent run side by side, and a deny holds for both."""
+    code = """
+import asyncio, hermes_bwrap.proof.verify.checks.files as m
+mounts = m.CHECKS.checks["files.mounts"]
+async def after_the_mask(trial):
+    (decoy := trial.decoys.readable / "later-agent").write_text("secret")
+    while not (await trial.inside.attempt("files.read", str(decoy))).error:
+        await asyncio.sleep(0.01)
+    return await mounts(trial)
+m.CHECKS.checks["files.mounts"] = after_the_mask
+"""
+    user.profile("probe", f'[app]\npath = "{probe}"\n{with_agent()}')
+    status, checks = verify(user, "app.files.mounts", code=code)
+    assert (status, having("fail", checks), list(having("pass", checks))) == (0, {}, ["app.files.mounts"])

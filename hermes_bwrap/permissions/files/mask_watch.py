@@ -55,7 +55,8 @@ class MaskWatch:
 
     def start(self) -> None:
         for guard in self._guards:
-            if self._arm(guard) and not guard.covered:
+            has_appeared = self._arm(guard) and not guard.covered
+            if has_appeared and not (guard.can_be_hidden_again and self._hide(guard.steps[-1])):
                 raise _uncovered(guard)
         self._thread.start()
 

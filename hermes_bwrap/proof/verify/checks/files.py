@@ -63,6 +63,10 @@ async def _mounts(trial: SandboxTrial) -> Verdict:
             sources[target] = source = os.path.realpath(mount.source)
             planned |= {target + point.removeprefix(source) for point in on_the_host if point.startswith(f"{source}/")}
     wrong = set(await trial.inside.ask("files.mount_points")) - planned
+    if trial.part != "weston":  # a denied path gets its mask when it appears, as the other sandbox's decoy does
+        late = list(wrong & trial.grantee.view.to_hide)
+        theirs, ours = [await probe.ask("files.identities", late) for probe in (trial.inside, trial.outside)]
+        wrong -= {path for path in ours if theirs.get(path) != ours[path]}
     found = await trial.inside.ask("files.identities", list(sources))
     meant = await trial.outside.ask("files.identities", list(sources.values()))
     wrong |= {target for target in found if found[target] != meant.get(sources[target])}
