@@ -54,7 +54,7 @@ def text(grantee: Grantee) -> str:
         f"127.0.0.1 is your own. Ports forwarded from the user's: {_listed(settings.network.forward)}.",
         *(f"You can use {switches[key]}." for key in has),
         f"If you lack something, do not work around it. Ask the user to run `{grant}` in their own "
-        f"terminal, with one of: {', '.join(more)}. Hosts and ports work at once, and the rest after a restart.",
+        f"terminal, with one of: {', '.join(more)}. Files, hosts and ports work at once, and the rest after a restart.",
     )
     return "\n".join(lines)
 

@@ -5,7 +5,7 @@ import functools
 import os
 import resource
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,6 +67,7 @@ class LaunchContext:
         self._events = Events()
         self._logs: dict[str, Log] = {}
         self._pids: dict[str, Callable[[], int | None]] = {}  # each part's outermost process
+        self._roles: list[Role] = []  # those that have been prepared
         self._sandboxes: dict[str, RunningSandbox] = {}  # by role
         self._closed_ports: dict[str, dict[int, LaunchError]] = {}  # by role
         self.services = LaunchServices(
@@ -87,6 +88,8 @@ class LaunchContext:
             snapshot=self.snapshot,
             has_window=has_window,
             enter_listeners=[],
+            file_followers=[],
+            mounted={},
         )
         self._orders = control_orders.handlers(profile, self.services, self._events, self._pids, self._closed_ports)
         if os.geteuid() == 0:
@@ -97,10 +100,14 @@ class LaunchContext:
     def lock_homes(self, *homes: Path) -> None:
         """Lock these homes, and from then on answer the commands that are meant for the profile."""
 
-        def serving(listener: socket.socket) -> contextlib.AbstractContextManager[None]:
-            from hermes_bwrap.launch import control_server
+        @contextlib.contextmanager
+        def serving(listener: socket.socket) -> Iterator[None]:
+            from hermes_bwrap.launch import control_server, live_grants
 
-            return control_server.serve(listener, self._orders)
+            with live_grants.LiveGrants(self.grantee("app"), self._roles, self.services) as grants:
+                self.add_order("files", grants.report)
+                with control_server.serve(listener, self._orders):
+                    yield
 
         for home in homes:
             self.stack.enter_context(folders.home(home, self.profile.name))
@@ -150,6 +157,7 @@ class LaunchContext:
 
     def prepare(self, grantee: Grantee) -> None:
         """Have each permission make what the grantee's plan names."""
+        self._roles.append(grantee.role)
         for permission in registry.PERMISSIONS:
             permission.prepare(grantee, self.services)
 

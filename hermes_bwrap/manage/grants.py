@@ -1,6 +1,10 @@
 """Save a change to a profile's grants, and apply it to the running launch."""
 
+import os
+import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import backends, control_client, folders
@@ -12,12 +16,21 @@ from hermes_bwrap.profile.apps import find_package
 from hermes_bwrap.profile.editor import Add, Edit, Remove, Set, edit_profile
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.profile.values import granted_path
+from hermes_bwrap.text import escaped
 
 # By the name that `grant` takes: the key, and its values for on and off.
 SWITCHES = {key.short_name: (key, *key.switch) for key in KEYS if key.switch}
 
 Options = Mapping[str, Sequence[str]]
 Say = Callable[[str], None]
+POLL_SECONDS, CHECKPOINT_SECONDS, CHANGE_SECONDS = 0.01, 5, 300
+
+
+class _Files(NamedTuple):
+    """What has become of a change to the file grants in a running launch."""
+
+    are_in_force: bool
+    notes: list[str]
 
 
 def grant(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
@@ -88,11 +101,44 @@ def _tell_launch(name: str, edits: list[Edit], changed: bool, say: Say) -> None:
     except LaunchError as error:
         raise LaunchError(f"It is saved, but not in force. {error.cause}", error.fix) from None
     live = [told and any(key.is_live and key.dotted(_role_of(edit)) == edit.key for key in KEYS) for edit in edits]
+    files = _await_files(name, _by_entry(edits)) if told and any(map(_is_of_files, edits)) else _Files(True, [])
+    live = [
+        is_live and (files.are_in_force or not _is_of_files(edit)) for edit, is_live in zip(edits, live, strict=True)
+    ]
     if any(live):
         tables = dict.fromkeys(edit.key.split(".")[-2] for edit, is_live in zip(edits, live, strict=True) if is_live)
-        say(f"The running launch has the new {' and '.join(tables)} rules.")
-    if changed and not all(live) and (told or folders.is_in_use(name)):
+        say(f"The running launch has the new {' and '.join(table.removesuffix('s') for table in tables)} rules.")
+    for note in files.notes:
+        say(note)
+    if (changed or files.notes) and not all(live) and (told or folders.is_in_use(name)):
         say(f"{name} is running: restart it for {'the rest' if any(live) else 'this'} to take effect.")
+
+
+def _is_of_files(edit: Edit) -> bool:
+    return edit.key == "projects.paths" or edit.key.split(".")[1] == "files"
+
+
+def _await_files(name: str, edits: list[Edit]) -> _Files:
+    projects = {os.path.realpath(granted_path(edit.value)) for edit in edits if edit.key == "projects.paths"}
+    outcomes = [_await_launch(address, projects) for address in control_client.addresses(name)]
+    return _Files(all(each.are_in_force for each in outcomes), [note for each in outcomes for note in each.notes])
+
+
+def _await_launch(address: Path, projects: set[str]) -> _Files:
+    """Wait until the launch has changed its mounts, and a little for the first checkpoint of a new project."""
+    started = time.monotonic()
+    while report := control_client.ask(address, "files"):
+        held, seconds = projects.intersection(report["held"]), time.monotonic() - started
+        if not report["busy"] and report["error"]:
+            return _Files(False, [report["error"][0]])
+        if not report["busy"] and (not held or seconds > CHECKPOINT_SECONDS):
+            waiting = [f"{escaped(folder)} is read-only until its first checkpoint has been taken." for folder in held]
+            return _Files(True, [*report["notes"], *waiting])
+        if seconds > CHANGE_SECONDS:
+            return _Files(False, ["The running launch is still at work on it."])
+        time.sleep(POLL_SECONDS)
+    is_gone = control_client.ask(address, "describe") is None  # or else it is of a release that knows no such order
+    return _Files(is_gone, [])
 
 
 def _require_open_ports(name: str, edits: list[Edit]) -> None:

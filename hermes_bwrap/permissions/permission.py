@@ -4,7 +4,7 @@ import contextlib
 import socket
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from hermes_bwrap import event_loop
 from hermes_bwrap.desktop.notifications import notify_on_a_thread
@@ -20,7 +20,10 @@ from hermes_bwrap.sandbox import sockets
 from hermes_bwrap.sandbox.plan import Plan, PlanFragment
 
 if TYPE_CHECKING:
+    from hermes_bwrap.permissions.files.mount_check import Watch
+    from hermes_bwrap.permissions.files.mount_handles import MountHandles
     from hermes_bwrap.permissions.files.view import FileView, Survey
+    from hermes_bwrap.sandbox.bwrap import Sandbox
 
 _NOWHERE = Path("/nonexistent")
 
@@ -55,6 +58,15 @@ def refuse_ports(_role: Role, errors: dict[int, LaunchError]) -> None:
         raise error
 
 
+class FileFollower(NamedTuple):
+    """What a permission does when a running launch's file grants change."""
+
+    before: Callable[
+        [Profile, "Survey"], object
+    ]  # on a thread, with those to come. It may block, and raise LaunchError
+    after: Callable[[Profile, "Survey"], None]  # on the event loop, with those in force, also if the change has failed
+
+
 class LaunchServices(Record):
     """What a running launch offers. Only `later`, `publish` and what `log` returns may be used on other threads."""
 
@@ -76,6 +88,14 @@ class LaunchServices(Record):
     snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone
     has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
     enter_listeners: list[Callable[[], None]] = []  # noqa: RUF012 - each is called when the user presses Enter there
+    file_followers: list[FileFollower] = []  # noqa: RUF012
+    mounted: "dict[Role, tuple[Sandbox, MountHandles, Watch]]" = {}  # noqa: RUF012 - those whose mounts can change
+
+    def is_first(self, name: str) -> bool:
+        """Return True once for each name, so that what the app and the agent share is prepared once."""
+        is_first = name not in self.done_once
+        self.done_once.add(name)
+        return is_first
 
     def announce(self, message: str) -> None:
         """Say it, and for a launch with a window show it on the desktop too: there may be no terminal."""
@@ -136,6 +156,7 @@ class Permission(Record):
     flags: tuple[ListFlag, ...] = ()  # of `exec`, `grant` and `revoke`
     agent_use: str = ""  # what the agent's hint says that the switch is for
     works_in_container: bool = False
+    mounts_files: bool = False  # the mounts of its fragment follow the survey, also in a running launch
     # Its switch is turned off for a launch if `fragment` raises, and for the real programs that `verify` starts.
     uses_desktop: bool = False
 

@@ -16,7 +16,7 @@ def _granted(grantee: Grantee) -> Iterator[tuple[str, str]]:
 
 
 PERMISSION = Permission(
-    keys=(Key("projects.paths"),),
+    keys=(Key("projects.paths", is_live=True),),
     flags=(ListFlag("--project", "projects.paths", PATH, "Work in this folder, with git and checkpoints.", True),),
     works_in_container=True,
     reports=lambda: Reports(granted=_granted),

@@ -28,7 +28,7 @@ from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.profile.targets import find_profile
 from hermes_bwrap.records import replace
-from hermes_bwrap.sandbox.plan import NAMESPACES, Plan, PlanFragment
+from hermes_bwrap.sandbox.plan import NAMESPACES, Mount, Plan, PlanFragment
 
 # In the order of the plan and of `explain`.
 PERMISSIONS = (
@@ -85,15 +85,22 @@ def keys_set_for_agent(profile: Profile, permissions: Iterable[Permission]) -> l
     return [name for name in names if not name.startswith(("app.", "permissions."))]
 
 
-def make_mount_points(profile: Profile, survey: Survey, services: LaunchServices) -> Survey:
+def make_mount_points(
+    profile: Profile, survey: Survey, services: LaunchServices, earlier: Survey | None = None
+) -> Survey:
     """Make the folders that are to be mounted and do not exist yet. Return a survey that includes them."""
     exchange.require(profile)
-    return files.make_path_folders(profile, survey, services)
+    return files.make_path_folders(profile, survey, services, earlier)
 
 
 def plan_fragment(grantee: Grantee) -> PlanFragment:
     """Return every permission's part of the grantee's plan."""
     return sum((permission.fragment(grantee) for permission in PERMISSIONS), PlanFragment())
+
+
+def file_mounts(grantee: Grantee) -> tuple[Mount, ...]:
+    """Return the mounts that the file grants and the projects give."""
+    return tuple(mount for each in PERMISSIONS if each.mounts_files for mount in each.fragment(grantee).mounts)
 
 
 def finish_plan(grantee: Grantee, plan: Plan) -> Plan:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 
 class WriteHolds:
-    """A launch's folders that are read-only for now, by real path. Use it on the main thread.
+    """A launch's folders that are read-only for now, by real path. Release them on the main thread.
 
-    Hold a folder in `prepare`, or in a function of `services.reloads`, and no sandbox can write there until `release`.
+    Hold a folder in `prepare`, or in a `FileFollower.before`, and no new mount there can be written until `release`.
     A container cannot be changed once it runs, so holds do not apply to one.
     """
 

@@ -139,6 +139,10 @@ class Sandbox:
         """Open one more port inside, which is forwarded to the Unix socket at `path` there."""
         self._send_order("bridge", port=port, path=path)
 
+    def prepare(self, module: str, *details: str) -> None:
+        """Have the guest carry out one of a plan's preparations now."""
+        self._send_order("prepare", module=module, details=details)
+
     def open_shell(self, terminal: int, report: int) -> None:
         """Start a shell beside the program. Its exit status is written to `report`, as one byte."""
         self._send_order("shell", terminal, report)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from hermes_bwrap.permissions.checkpoints import settings
 from hermes_bwrap.permissions.files.survey import project_folders
-from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
+from hermes_bwrap.permissions.permission import FileFollower, Grantee, LaunchServices, Permission
 from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile.model import Profile
 
@@ -34,17 +34,22 @@ def _can_hold(profile: Profile) -> bool:
 
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
     """Take the first checkpoints now, or for a window keep the folders read-only until they have been taken."""
-    if grantee.role == "agent" and services.has_window:
-        return  # the app came first
+    if not services.is_first(__name__):
+        return
     place = services.stack.enter_context(contextlib.ExitStack())  # closed after the sandboxes have ended
     keeper = functools.cache(lambda: place.enter_context(_rest()[0](grantee.profile, services)))
     known: list[str] = []
 
-    def follow(profile: Profile) -> None:
+    def hold(profile: Profile) -> dict[str, bool]:
         new = settings.new_folders(profile, known)
+        projects = project_folders(profile) if new else []
         for folder, is_empty in new.items():
-            if not is_empty or folder in project_folders(profile):
+            if not is_empty or folder in projects:
                 services.write_holds.hold(folder)
+        return new
+
+    def follow(profile: Profile) -> None:
+        new = hold(profile)
         known[:] = settings.folders(profile)
         services.later(lambda: keeper().follow(profile, new))
 
@@ -54,7 +59,7 @@ def prepare(grantee: Grantee, services: LaunchServices) -> None:
     elif first := settings.new_folders(profile, known):
         known += first
         keeper().begin_now(first)
-    services.reloads.append(follow)
+    services.file_followers.append(FileFollower(lambda coming, _: hold(coming), lambda now, _: follow(now)))
 
 
 PERMISSION = Permission(prepare=prepare, keys=settings.KEYS, works_in_container=True, reports=lambda: _rest()[1]())

@@ -11,8 +11,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Self
 
-from hermes_bwrap import event_loop
-from hermes_bwrap.desktop.notifications import notify, notify_on_a_thread
+from hermes_bwrap.desktop.notifications import notify
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.checkpoints import settings
 from hermes_bwrap.permissions.checkpoints.recorder import Recorder, TooLateError, store_of
@@ -47,7 +46,6 @@ class Keeper:
         self._wake = os.eventfd(0, os.EFD_CLOEXEC)
         self._thread = threading.Thread(target=self._run, name="checkpoints", daemon=True)
         self._is_ending = False
-        self._held: set[str] = set()
         # The rest is the thread's.
         self._watcher = Watcher()
         self._active: list[str] = []
@@ -78,9 +76,8 @@ class Keeper:
         self._profile = profile
         self._recorder.follow(profile)
         wanted = settings.folders(profile)
-        self._held |= new.keys() & self._services.write_holds.held
-        for folder in self._held.difference(wanted):  # not at once, or a revoked folder could be written for a moment
-            event_loop.running().call_soon(self._release, folder)
+        for folder in self._services.write_holds.held.difference(wanted):
+            self._release(folder)
         self._order(functools.partial(self._follow, wanted, project_folders(profile), new))
 
     def __exit__(self, *_: object) -> None:
@@ -127,8 +124,7 @@ class Keeper:
             self._thread.start()
 
     def _release(self, folder: str) -> None:
-        if folder in self._held and not self._is_ending:
-            self._held.discard(folder)
+        if not self._is_ending:
             self._services.write_holds.release(folder)
 
     def _progress(self, message: str) -> None:
@@ -222,9 +218,7 @@ class Keeper:
     def _announce(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            self._services.later(lambda: self._services.say(message))
-            if self._services.has_window:
-                notify_on_a_thread(self._profile.name, message)
+            self._services.later(lambda: self._services.announce(message))
 
 
 def _goes_without(folder: str, error: LaunchError) -> str:

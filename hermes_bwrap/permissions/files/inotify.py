@@ -1,13 +1,14 @@
 """Watch folders for changes. The standard library has no binding for inotify(7)."""
 
-import ctypes
 import os
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hermes_bwrap.sandbox.c_library import checked, libc
+
 MOVED_FROM, MOVED_TO, CREATE, DELETE = 0x40, 0x80, 0x100, 0x200
-MODIFY, ATTRIB, CLOSE_WRITE, OPEN = 0x2, 0x4, 0x8, 0x20
+MODIFY, ATTRIB, CLOSE_WRITE = 0x2, 0x4, 0x8
 NAMES = MOVED_FROM | MOVED_TO | CREATE | DELETE
 OVERFLOW, IS_FOLDER = 0x4000, 0x40000000
 _ONLY_FOLDER, _DO_NOT_FOLLOW = 0x01000000, 0x02000000
@@ -26,13 +27,12 @@ class Inotify:
     """A non-blocking inotify instance and the folders that it watches."""
 
     def __init__(self) -> None:
-        self._libc = ctypes.CDLL(None, use_errno=True)
         self._folders: dict[int, str] = {}
-        self.descriptor = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+        self.descriptor = checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
 
     def add(self, folder: str, events: int = NAMES) -> None:
         wanted = events | _ONLY_FOLDER | _DO_NOT_FOLLOW
-        self._folders[_checked(self._libc.inotify_add_watch(self.descriptor, os.fsencode(folder), wanted))] = folder
+        self._folders[checked(libc.inotify_add_watch(self.descriptor, os.fsencode(folder), wanted))] = folder
 
     def read(self) -> Iterator[Event]:
         data, offset = os.read(self.descriptor, _READ_BYTES), 0
@@ -44,9 +44,3 @@ class Inotify:
 
     def close(self) -> None:
         os.close(self.descriptor)
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result

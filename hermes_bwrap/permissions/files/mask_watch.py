@@ -1,9 +1,7 @@
 """Notice when a mask is lost. The kernel drops a mount whose file the host deletes or saves by renaming."""
 
-import contextlib
 import os
 import select
-import stat
 import threading
 from collections.abc import Callable, Iterable
 from typing import Self
@@ -11,7 +9,6 @@ from typing import Self
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files import inotify
 from hermes_bwrap.permissions.files.view import WatchedPath
-from hermes_bwrap.sandbox import live_mounts
 from hermes_bwrap.text import escaped
 
 _LIMITS = "Check its folders' modes, or raise the sysctls fs.inotify.max_user_instances and max_user_watches."
@@ -94,22 +91,6 @@ class MaskWatch:
                     raise _uncovered(guard)
             elif arrived or not guard.may_go or self._arm(guard):
                 raise _uncovered(guard)
-
-
-def hide_again(pid: int | None, path: str) -> bool:
-    """Mask what is now at `path` in a sandbox that cannot rename the folders above it. Return whether that is done."""
-    try:
-        with contextlib.ExitStack() as stack:
-            stack.callback(os.close, namespace := os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY))
-            stack.callback(os.close, target := os.open(f"/proc/{pid}/root{path}", os.O_PATH | os.O_NOFOLLOW))
-            if stat.S_ISLNK(mode := os.fstat(target).st_mode):
-                return False
-            live_mounts.hide(namespace, target, stat.S_ISDIR(mode))
-            return True
-    except FileNotFoundError:  # it has gone again, and whatever comes next is another event
-        return True
-    except OSError:
-        return False
 
 
 def _uncovered(guard: WatchedPath) -> LaunchError:

@@ -1,31 +1,104 @@
 """Confirm that bwrap mounted what was surveyed, and watch the masks while the sandbox runs."""
 
+import contextlib
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Self
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files.paths import identify
+from hermes_bwrap.permissions.files.paths import identify, inside
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule, WatchedPath
 from hermes_bwrap.permissions.permission import LaunchServices, RunningSandbox
 from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.sandbox import mountinfo
+from hermes_bwrap.sandbox.plan import Plan, ReadOnly, Writable
 from hermes_bwrap.text import escaped
 
 
-def guard(view: FileView, services: LaunchServices, sandbox: RunningSandbox, is_strict: bool = True) -> None:
-    """Start watching the masks, and then confirm the mounts. In that order, no change can fall between the two.
+class Watch:
+    """Watches one sandbox's masks for the time of a `with` block. Without `hide`, a lost mask is never put back."""
 
-    With `is_strict`, a lost mask is never put back.
-    """
-    planned = set(sandbox.plan.mounts) if view.rules else set()
-    rules = {m.target: view.rules[m.target] for m in view.mounts() if m in planned and m.target in view.rules}
-    # A private .git takes the place of the read-only one. It is another file, but must not be lost either.
-    private = {path: rule for path, rule in view.rules.items() if path.endswith("/.git") and rule.may_go}
-    _watch(view, rules | private, services, sandbox, is_strict)
-    if rules:
+    def __init__(
+        self, services: LaunchServices, sandbox: RunningSandbox, hide: Callable[[str], bool] | None = None
+    ) -> None:
+        self._services, self._sandbox, self._hide_again = services, sandbox, hide
+        self.is_strict = hide is None
+        self.paths: list[WatchedPath] = []
+        self._running: contextlib.ExitStack | None = contextlib.ExitStack()
+        self._lock = threading.Lock()
+        self._told: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self._running:
+                self._running.close()
+            self._running = None
+
+    def follow(self, view: FileView, plan: Plan, more: Iterable[WatchedPath] = ()) -> None:
+        """Watch this plan's masks in place of the earlier ones. Confirm the mounts afterwards, to miss no change."""
+        rules = _mounted_rules(view, plan) | _replaced_rules(view, plan)
+        paths = [*_to_watch(view, rules, plan.host_paths, self.is_strict), *more]
+        with self._lock, contextlib.ExitStack() as stack:
+            if self._running is None:
+                return
+            if paths:
+                from hermes_bwrap.permissions.files.mask_watch import MaskWatch
+
+                stack.enter_context(MaskWatch(paths, self._broken, self._hide)).start()
+            self._running.close()
+            self._running, self.paths = stack.pop_all(), paths
+
+    def _broken(self, error: LaunchError) -> None:
+        self._services.later(lambda: self._services.end(error))
+        self._sandbox.kill()  # an orderly close would leave it seconds in which to read the file
+
+    def _hide(self, path: str) -> bool:
+        is_hidden = self._hide_again is not None and self._hide_again(path)
+        if is_hidden and path not in self._told:
+            self._told.add(path)
+            moment = f"{self._sandbox.plan.part} could open it for a moment"
+            message = f"{escaped(path)} was made anew, and is hidden again; {moment}."
+            self._services.later(lambda: self._services.say(message))
+        return is_hidden
+
+
+def guard(
+    view: FileView, services: LaunchServices, sandbox: RunningSandbox, hide: Callable[[str], bool] | None = None
+) -> Watch:
+    """Start watching the masks, and then confirm the mounts."""
+    watch = services.stack.enter_context(Watch(services, sandbox, hide))
+    if view.rules or view.absent:
+        watch.follow(view, sandbox.plan)
+        confirm_mounts(view, sandbox.plan, sandbox, ["/"])
+    return watch
+
+
+def _mounted_rules(view: FileView, plan: Plan) -> dict[str, Rule]:
+    planned = set(plan.mounts)
+    return {m.target: view.rules[m.target] for m in view.mounts() if m in planned and m.target in view.rules}
+
+
+def _replaced_rules(view: FileView, plan: Plan) -> dict[str, Rule]:
+    """Return the rules in whose place another file is mounted, as a private .git is. They must not be lost either."""
+    own = set(view.mounts())
+    others = (mount.target for mount in plan.mounts if mount not in own and isinstance(mount, ReadOnly | Writable))
+    return {target: view.rules[target] for target in others if target in view.rules}
+
+
+def confirm_mounts(view: FileView, plan: Plan, sandbox: RunningSandbox, folders: Collection[str]) -> None:
+    """Raise unless the view's mounts in these folders are there."""
+    rules, replaced = (
+        {path: rule for path, rule in found.items() if any(inside(path, folder) for folder in folders)}
+        for found in (_mounted_rules(view, plan), _replaced_rules(view, plan))
+    )
+    if rules or replaced:
         assert sandbox.pid is not None
         confirm(rules, sandbox.pid)
-        for path in private.keys() - _mount_points(sandbox.pid).values():
+        for path in replaced.keys() - _mount_points(sandbox.pid).values():
             raise _replaced(path)
 
 
@@ -67,30 +140,6 @@ def _mount_points(pid: int) -> dict[int, str]:
         return mountinfo.mount_points(pid)
     except OSError as error:
         raise LaunchError(f"The sandbox's mounts cannot be checked: {error.strerror}.", "Start again.") from None
-
-
-def _watch(
-    view: FileView, rules: dict[str, Rule], services: LaunchServices, sandbox: RunningSandbox, is_strict: bool
-) -> None:
-    wanted = list(_to_watch(view, rules, sandbox.plan.host_paths, is_strict))
-    if not wanted:
-        return
-    from hermes_bwrap.permissions.files.mask_watch import MaskWatch, hide_again
-
-    def broken(error: LaunchError) -> None:
-        services.later(lambda: services.end(error))
-        sandbox.kill()  # an orderly close would leave it seconds in which to read the file
-
-    def hide(path: str) -> bool:
-        is_hidden = hide_again(sandbox.pid, path)
-        if is_hidden and path not in told:
-            told.add(path)
-            moment = f"{sandbox.plan.part} could open it for a moment"
-            services.later(lambda: services.say(f"{escaped(path)} was made anew, and is hidden again; {moment}."))
-        return is_hidden
-
-    told: set[str] = set()
-    services.stack.enter_context(MaskWatch(wanted, broken, hide)).start()
 
 
 def _to_watch(

@@ -80,6 +80,13 @@ def with_granted_folders(grantee: Grantee, plan: Plan) -> Plan:
     return plan.extended(PlanFragment(variables=variables("granted folders of your PATH", PATH=search_path)))
 
 
+def not_yet_on_path(view: FileView, earlier: FileView) -> list[str]:
+    """Return a sentence for each folder of the host's PATH that a running sandbox gets. Its own PATH cannot change."""
+    folders = (follow(entry).real for entry in reserved_paths.search_path("PATH"))
+    new = [folder for folder in folders if view.shows(folder) and not earlier.shows(folder)]
+    return [f"{escaped(folder)} can be read now, and is on PATH inside after a restart." for folder in new]
+
+
 def notice(part: str, entry: str) -> str:
     return (
         f"{escaped(part)} stays read-only, since {escaped(entry)} is on your PATH; take it off PATH to allow changes."

@@ -18,8 +18,12 @@ from hermes_bwrap.text import escaped
 MAX_MOUNTS = 1000  # bwrap reads the whole mount table for each, and takes 9000 arguments at most
 
 
-def take_survey(profile: Profile) -> Survey:
-    """Return what each sandbox is to see, or refuse the grants. It reads the file system and changes nothing."""
+def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
+    """Return what each sandbox is to see, or refuse the grants. It reads the file system and changes nothing.
+
+    `earlier` is that of the running launch. A grant that it had is not searched again: what a sandbox has made there
+    since would be taken from it, and could make every revoke fail.
+    """
     denied, exchange = denied_paths(profile), exchange_folder(profile)
     _refuse_denying_in_homes(profile, denied)
     projects = project_folders(profile)
@@ -27,7 +31,10 @@ def take_survey(profile: Profile) -> Survey:
     # Each is asked once for both sandboxes, and only if there is a grant that needs it.
     host_code = functools.cache(lambda: HostCode(profile))
     scanned, sockets = functools.cache(scan.scan), functools.cache(scan.bound_sockets)
-    for view in found.values():
+    for role, view in found.items():
+        if earlier:
+            scans = earlier[role].scans.items()
+            view.scans = {path: each for path, each in scans if view.access(path) is earlier[role].access(path)}
         masks.hide_denied(view, denied)
         if view.granted(Access.READ, Access.WRITE):
             masks.hide_secrets(view)
@@ -38,6 +45,8 @@ def take_survey(profile: Profile) -> Survey:
             _mask_contents(view, folders, scanned, exchange)
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
+        for old in (earlier or {}).values():
+            view.was_writable |= old.was_writable.union(filter(old.writer_of, view.granted(Access.READ)))
     mounted = sorted({path for view in found.values() for path in view.rules})
     for view in found.values():
         _pin(view, mounted)
@@ -130,7 +139,7 @@ def _mask_contents(
     view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult], exchange: str | None
 ) -> None:
     for folder in sorted(folders):
-        scanned = scan_of(folder)
+        scanned = view.scans[folder] = view.scans.get(folder) or scan_of(folder)
         masks.hide_locked(view, scanned.locked)
         masks.hide_channels(view, scanned.channels)
         for dot_git in scanned.repositories:

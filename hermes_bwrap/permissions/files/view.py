@@ -5,8 +5,9 @@ import os
 import stat
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from hermes_bwrap.permissions.files.scan import ScanResult
 from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.profile.model import Role
 from hermes_bwrap.records import Record
@@ -56,6 +57,9 @@ class FileView:
         self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
         self.remarks: list[str] = []
         self.warnings: list[str] = []  # those of the remarks that every start shows
+        self.scans: dict[str, ScanResult] = {}  # by granted folder
+        self.was_writable: set[str] = set()  # read-only paths that a sandbox of the running launch could write before
+        self.derived: dict[object, Any] = {}  # what other permissions work out from the survey, so that they do so once
 
     def warn(self, remark: str) -> None:
         self.remarks.append(remark)

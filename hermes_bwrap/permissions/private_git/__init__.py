@@ -3,16 +3,20 @@
 A launch with no project imports only this module. `projects/git_sandboxes.py` runs a sync.
 """
 
+import contextlib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hermes_bwrap
-from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
+from hermes_bwrap.permissions.files.view import Survey
+from hermes_bwrap.permissions.permission import FileFollower, Grantee, LaunchServices, Permission
+from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.plan import PlanFragment
 
 if TYPE_CHECKING:
     from hermes_bwrap.permissions.private_git.parts import Parts
+    from hermes_bwrap.permissions.private_git.syncer import Syncer
 
 _PROGRAMS = ("git_private.py", "git_repository.py", "git_settings.py", "git_sync.py")
 
@@ -34,12 +38,25 @@ def read_programs() -> dict[str, str]:
 
 
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
-    """Sync the repositories that were there before anything untrusted ran. One that appears later is never adopted."""
-    if grantee.profile.projects.paths and grantee.survey and __name__ not in services.done_once:
-        services.done_once.add(__name__)  # the app and the agent share them
-        syncer = _parts().syncer(grantee.profile, services, read_programs())
-        services.stack.callback(syncer.close)  # after the sandboxes have ended
-        syncer.start(grantee.profile, grantee.survey)
+    """Sync the projects' repositories, and those of each project that is granted later."""
+    if not grantee.survey or not services.is_first(__name__):
+        return
+    place, programs = services.stack.enter_context(contextlib.ExitStack()), read_programs()
+    syncers: list[Syncer] = []  # one, from the first project on
+
+    def add(profile: Profile, survey: Survey) -> None:
+        if profile.projects.paths and not syncers:
+            syncers.append(_parts().syncer(services, programs))
+            place.callback(syncers[0].close)  # after the sandboxes have ended
+        for syncer in syncers:
+            syncer.add(profile, survey)
+
+    def keep_only(profile: Profile, survey: Survey) -> None:
+        for syncer in syncers:
+            syncer.keep_only(profile, survey)
+
+    add(grantee.profile, grantee.survey)
+    services.file_followers.append(FileFollower(add, keep_only))
 
 
-PERMISSION = Permission(fragment, prepare, works_in_container=True, reports=lambda: _parts().reports)
+PERMISSION = Permission(fragment, prepare, works_in_container=True, mounts_files=True, reports=lambda: _parts().reports)

@@ -32,7 +32,14 @@ def of_grantee(grantee: Grantee) -> Found:
 
 
 def find(profile: Profile, survey: Survey, data: Path) -> Found:
-    """Return what the projects hold. A .git that the profile names in a rule of its own stays as that says."""
+    """Return what the projects hold. It is worked out once for a survey, so that the plans and the syncs agree."""
+    derived, key = survey["app"].derived, (__name__, data)
+    found: Found = derived.get(key) or derived.setdefault(key, _find(profile, survey, data))
+    return found
+
+
+def _find(profile: Profile, survey: Survey, data: Path) -> Found:
+    """A .git that the profile names in a rule of its own stays as that says."""
     found, projects, views = Found([], []), project_folders(profile), survey.values()
     hidden = denied_paths(profile).union(*(view.granted(Access.NONE) for view in views))
     for dot_git in sorted(survey["app"].rules, key=lambda path: (path.count("/"), path)):
@@ -60,6 +67,8 @@ def _refuse_unsupported(real: RealRepository, survey: Survey, hidden: set[str], 
         raise UnsupportedError("git is not installed in /usr")
     if count >= MAX_REPOSITORIES:
         raise UnsupportedError(f"only {MAX_REPOSITORIES} repositories get a private .git")
+    if any(real.dot_git in view.was_writable for view in survey.values()):
+        raise UnsupportedError("the running sandbox could write it, so it gets a private one only at the next start")
     # A mask in there would need a mount point in the private folder, and would not cover the history.
     has_rule = any(path.startswith(f"{real.dot_git}/") for view in survey.values() for path in view.rules)
     if has_rule or any(inside(path, real.common) or inside(real.folder, path) for path in hidden):

@@ -8,14 +8,12 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files import inotify
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import LaunchServices
 from hermes_bwrap.permissions.private_git import repositories
 from hermes_bwrap.permissions.reporting import listed
-from hermes_bwrap.profile.builtin import COMMAND
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.projects import git_sandboxes, real_repository
 from hermes_bwrap.projects.git_fingerprint import fingerprint
@@ -29,12 +27,13 @@ MAX_NOTICES = 100
 
 
 class Syncer:
-    """Keeps the private and the real repositories in step. Its public methods are for the main thread."""
+    """Keeps the private and the real repositories in step."""
 
-    def __init__(self, profile: Profile, services: LaunchServices, programs: Mapping[str, str]) -> None:
-        self._name, self._services, self._programs = profile.name, services, programs
-        self._stores: list[GitStore] = []
-        self._opened = contextlib.ExitStack()
+    def __init__(self, services: LaunchServices, programs: Mapping[str, str]) -> None:
+        self._services, self._programs = services, programs
+        self._lock = threading.Lock()  # held during a sync
+        self._stores: dict[GitStore, contextlib.ExitStack] = {}
+        self._dropped: set[GitStore] = set()  # each is synced once more
         self._tried: dict[GitStore, str] = {}  # the fingerprint before the latest sync
         self._failed: set[GitStore] = set()
         self._known_notices: set[str] = set()
@@ -48,34 +47,48 @@ class Syncer:
         except OSError as error:
             self._poll_instead(error)
 
-    def start(self, profile: Profile, survey: Survey) -> None:
-        """Make the private repositories and bring them up to date, before any sandbox runs."""
-        self._choose(profile, survey)
-        self._sync_all()
-        self._say()
-        self._thread.start()
+    def add(self, profile: Profile, survey: Survey) -> None:
+        """Make the missing private repositories and bring them up to date, before they are mounted. It blocks."""
+        stores, notices = repositories.find(profile, survey, self._services.data)
+        with self._lock:
+            if self._is_closing:
+                return
+            self._dropped = self._dropped.difference(stores)
+            for store in stores:
+                if store not in self._stores:
+                    store.open(self._stores.setdefault(store, contextlib.ExitStack()))
+            for notice in notices:
+                self._note(notice)
+            self._sync_all()
+            if not self._thread.ident:
+                self._thread.start()
+            elif self._failed:
+                os.eventfd_write(self._wake, 1)
+        if threading.current_thread() is threading.main_thread():  # at the start, when there may be no event loop
+            self._say()
+        else:
+            self._services.later(self._say)
+
+    def keep_only(self, profile: Profile, survey: Survey) -> None:
+        """Have the other repositories synced a last time."""
+        self._dropped = set(self._stores).difference(repositories.find(profile, survey, self._services.data).stores)
+        if self._dropped:
+            os.eventfd_write(self._wake, 1)
 
     def close(self) -> None:
-        self._is_closing = True
+        with self._lock:
+            self._is_closing = True
         os.eventfd_write(self._wake, 1)
         if self._thread.ident:
             self._thread.join()
         for store in self._failed:
             self._tried.pop(store, None)
+        self._dropped = set(self._stores)
         self._sync_all()
         self._say()
-        self._opened.close()
         os.close(self._wake)
         if self._inotify:
             self._inotify.close()
-
-    def _choose(self, profile: Profile, survey: Survey) -> None:
-        stores, notices = repositories.find(profile, survey, self._services.data)
-        for store in stores:
-            store.open(self._opened)
-        for notice in notices:
-            self._note(notice)
-        self._stores = stores
 
     def _run(self) -> None:
         watcher, is_due = select.poll(), bool(self._failed)
@@ -86,18 +99,25 @@ class Syncer:
                 os.eventfd_read(self._wake)
             else:
                 is_readable(self._wake, PAUSE_SECONDS)
-            if self._is_closing:
-                return
-            with contextlib.suppress(BlockingIOError):
-                if self._inotify:
-                    deque(self._inotify.read(), 0)
-            is_due = self._sync_all()
+            with self._lock:
+                if self._is_closing:
+                    return
+                with contextlib.suppress(BlockingIOError):
+                    if self._inotify:
+                        deque(self._inotify.read(), 0)
+                is_due = self._sync_all()
             if self._unsaid:
                 self._services.later(self._say)
 
     def _sync_all(self) -> bool:
         """Sync what has changed. Return whether to try again soon."""
-        return any([self._sync(store) for store in self._stores])  # noqa: C419 - each one is to be synced
+        dropped, is_due = self._dropped, False
+        for store in list(self._stores):
+            is_due |= self._sync(store)
+            if store in dropped:
+                self._stores.pop(store).close()
+                self._tried.pop(store, None)
+        return is_due
 
     def _sync(self, store: GitStore) -> bool:
         before = fingerprint(store, self._watch)
@@ -158,6 +178,4 @@ class Syncer:
     def _say(self) -> None:
         while self._unsaid:
             notice, is_news = self._unsaid.popleft()
-            self._services.say(notice)
-            if is_news and self._name != COMMAND.name:  # the user may have no terminal
-                notify_on_a_thread(self._name, notice)
+            (self._services.announce if is_news else self._services.say)(notice)

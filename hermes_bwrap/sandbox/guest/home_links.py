@@ -1,4 +1,4 @@
-"""Link each granted path of the user's home into the sandbox's home, and remove the links of earlier starts."""
+"""Link each granted path of the user's home into the sandbox's home, and remove the links of earlier grants."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def prepare(guest: SandboxGuest, host_home: str = "", *names: str) -> None:
     if os.path.isfile(record := f"{home}/{RECORD}"):
         with open(record, "rb") as file:
             earlier_home, *earlier = os.fsdecode(file.read(_MOST_BYTES)).split("\0")
-        for name in earlier:
+        for name in set(earlier).difference(names if earlier_home == host_home else ()):
             if os.path.islink(link := f"{home}/{name}") and os.readlink(link) == f"{earlier_home}/{name}":
                 os.unlink(link)
         os.unlink(record)

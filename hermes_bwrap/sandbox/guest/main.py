@@ -65,10 +65,7 @@ class SandboxGuest:
         home.tidy(self.environment, leftovers)
         self.command, self.childs_environment = command, {**self.environment, **secrets}
         for module, *details in preparations:
-            try:
-                __import__(module, fromlist=["prepare"]).prepare(self, *details)
-            except OSError as error:
-                print(f"{error.filename} could not be prepared: {error.strerror}", file=sys.stderr, flush=True)
+            self.prepare(module, details)
         try:
             self.unused_bridges.update((_listen(port), path) for port, path in bridges)
             for companion in companions:
@@ -83,6 +80,12 @@ class SandboxGuest:
             os._exit(NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN)
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+    def prepare(self, module: str, details: list[str]) -> None:
+        try:
+            __import__(module, fromlist=["prepare"]).prepare(self, *details)
+        except OSError as error:
+            print(f"{error.filename} could not be prepared: {error.strerror}", file=sys.stderr, flush=True)
 
     def run(self) -> None:
         child_ended, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)

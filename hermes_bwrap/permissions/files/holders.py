@@ -1,0 +1,45 @@
+"""Find what the processes of a sandbox have open, and so would keep after a revoke."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import psutil
+
+from hermes_bwrap.text import escaped
+
+
+class Holder(NamedTuple):
+    """A process, and the paths that it has open as its sandbox names them."""
+
+    name: str  # with the host's process id, fit to be shown
+    untrusted_paths: set[str]
+    has_own_mounts: bool  # a mount namespace of its own, which no change reaches
+
+    def holds(self, is_meant: Callable[[str], bool]) -> bool:
+        return self.has_own_mounts or any(map(is_meant, self.untrusted_paths))
+
+
+def holders(pid: int | None) -> list[Holder]:
+    """Return the processes below this one. One can hide a descriptor, as by sending it to itself over a socket."""
+    found = []
+    with contextlib.suppress(psutil.Error, OSError):
+        mounts = os.readlink(f"/proc/{pid}/ns/mnt")
+        for process in psutil.Process(pid).children(recursive=True):
+            paths: set[str] = set()
+            with contextlib.suppress(psutil.Error, OSError):
+                has_own_mounts = os.readlink(f"/proc/{process.pid}/ns/mnt") != mounts
+                found.append(Holder(f"{escaped(process.name())} (process {process.pid})", paths, has_own_mounts))
+                paths.update(_paths(process.pid))
+    return found
+
+
+def _paths(pid: int) -> Iterator[str]:
+    """Yield a process's working directory, its mapped files and its open ones."""
+    yield os.readlink(f"/proc/{pid}/cwd")
+    with open(f"/proc/{pid}/maps", "rb") as maps:
+        yield from (os.fsdecode(line.rstrip(b"\n").split(None, 5)[-1]) for line in maps)
+    for number in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            yield os.readlink(f"/proc/{pid}/fd/{number}")
