@@ -11,7 +11,7 @@ from hermes_bwrap.permissions.files.paths import ResolvedPath, follow
 
 MAX_DEPTH = 4  # folders below the grant
 MAX_ENTRIES = 20_000
-MAX_FOLDER_ENTRIES = 5000  # so that one large folder does not use up the search
+MAX_FOLDER_ENTRIES = 5000  # the rest of a folder comes last, so that a large one does not use up the search
 MAX_POINTER_BYTES = 4096
 _NOT_ENTERED = (".git", "node_modules", "__pycache__")
 
@@ -30,28 +30,40 @@ class ScanResult:
 
 
 def scan(top: str) -> ScanResult:
-    """Search a folder breadth first, so that the bound cuts off the deepest folders."""
-    scanned, queue, budget = ScanResult(), deque([(top, 0)]), MAX_ENTRIES
-    while queue:
-        folder, depth = queue.popleft()
-        if not os.access(folder, os.R_OK | os.X_OK):
-            with contextlib.suppress(OSError):
-                if os.lstat(folder).st_uid == os.geteuid():
-                    scanned.locked.append(folder)
-            continue
-        if os.path.lexists(f"{folder}/.git"):
-            scanned.repositories.append(f"{folder}/.git")
-        with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            for count, entry in enumerate(entries):
-                if count == MAX_FOLDER_ENTRIES or (budget := budget - 1) < 0:
-                    scanned.mark_cut_short()
-                    break
+    """Search a folder breadth first, so that the bound cuts off the deepest folders and the rest of large ones."""
+    scanned, budget = ScanResult(), MAX_ENTRIES
+    queue = deque([(_entries(top, scanned), 0)])
+    postponed: deque[tuple[Iterator[os.DirEntry[str]], int]] = deque()
+    while queue or postponed:
+        entries, depth = (queue or postponed).popleft()
+        for count, entry in enumerate(entries, 1):
+            if (budget := budget - 1) < 0:
+                scanned.mark_cut_short()
+                break
+            try:
                 if entry.is_dir(follow_symlinks=False):
                     if depth < MAX_DEPTH and entry.name not in _NOT_ENTERED:
-                        queue.append((entry.path, depth + 1))
+                        queue.append((_entries(entry.path, scanned), depth + 1))
                 elif not entry.is_file(follow_symlinks=False) and is_channel(entry.path):
                     scanned.channels.append(entry.path)
+            except OSError:  # a file system that lists no types needs a stat for each
+                break
+            if count == MAX_FOLDER_ENTRIES:
+                postponed.append((entries, depth))
+                break
     return scanned
+
+
+def _entries(folder: str, scanned: ScanResult) -> Iterator[os.DirEntry[str]]:
+    """Record whether the folder is locked or has a repository, and then yield its entries."""
+    with contextlib.suppress(OSError):
+        if os.access(folder, os.R_OK | os.X_OK):
+            if os.path.lexists(f"{folder}/.git"):
+                scanned.repositories.append(f"{folder}/.git")
+            with os.scandir(folder) as entries:
+                yield from entries
+        elif os.lstat(folder).st_uid == os.geteuid():
+            scanned.locked.append(folder)
 
 
 def is_channel(path: str) -> bool:
