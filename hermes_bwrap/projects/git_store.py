@@ -10,7 +10,8 @@ from pathlib import Path
 
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.projects.real_repository import RealRepository, read
+from hermes_bwrap.projects.git_files import read
+from hermes_bwrap.projects.real_repository import RealRepository
 from hermes_bwrap.records import Record
 from hermes_bwrap.sandbox.plan import Mount, ReadOnly, Writable
 from hermes_bwrap.text import escaped

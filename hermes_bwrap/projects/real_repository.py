@@ -3,11 +3,10 @@
 import contextlib
 import os
 import re
-import stat
 
+from hermes_bwrap.projects.git_files import read
 from hermes_bwrap.records import Record
 
-MAX_FILE_BYTES = 1 << 20
 MAX_SUBMODULES = 100
 # With these, the sandbox's git would commit something other than the user's does, or would lack objects.
 _UNSUPPORTED_SETTINGS = {
@@ -90,12 +89,3 @@ def _refuse_unsupported(folder: str, common: str) -> None:
 
 def _resolve(base: str, untrusted_path: str) -> str:
     return os.path.realpath(os.path.join(base, untrusted_path.partition("\0")[0].rstrip("\r\n")))
-
-
-def read(path: str) -> str:
-    """Return the start of a plain file that is no link, or nothing."""
-    with contextlib.suppress(OSError):
-        if stat.S_ISREG(os.lstat(path).st_mode):
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                return os.fsdecode(file.read(MAX_FILE_BYTES))
-    return ""

@@ -181,10 +181,13 @@ def test_a_worktree_commits_and_no_other_can_be_pruned(user, site):
     assert other("git status -s; git -C ../site/nested status -s; git -C ../site status -s") == ""
 
 
-def test_a_worktree_that_the_sandbox_adds_lasts(user, site):
+def test_a_worktree_or_clone_that_the_sandbox_adds_lasts_until_it_deletes_it(user, site):
     inside(user, site, "git worktree add -q .worktrees/task; cd .worktrees/task; commit one")
     assert inside(user, site, "cd .worktrees/task; commit two") == ""
     assert site.log("task") == ["two", "one", "first"]
+    inside(user, site, "git worktree remove .worktrees/task; git clone -q . copy")
+    inside(user, site, "(cd copy; commit three); rm -rf copy .worktrees")
+    assert site("git status -s") == ""
 
 
 def test_a_submodule(user, site):

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from hermes_bwrap.agents.registry import AGENT
-from hermes_bwrap.permissions.files import mount_check, path_folders
+from hermes_bwrap.permissions.files import mount_check, own_repositories, path_folders
 from hermes_bwrap.permissions.files.access import STRICT
 from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.files.refusals import real_path
@@ -25,7 +25,9 @@ from hermes_bwrap.sandbox.plan import PlanFragment
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
-    return PlanFragment(grantee.view.mounts(), preparations=_home_links(grantee))
+    may_write = grantee.profile.file or grantee.view.granted(Access.WRITE)
+    marking = own_repositories.marking(grantee.view) if may_write else ()
+    return PlanFragment((*grantee.view.mounts(), *marking), preparations=_home_links(grantee))
 
 
 def _home_links(grantee: Grantee) -> tuple[tuple[str, ...], ...]:

@@ -1,12 +1,13 @@
 """Take back from a grant what it should not give: denied paths, secrets, sockets and repositories."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import reserved_paths, scan
+from hermes_bwrap.permissions.files import own_repositories, reserved_paths, scan
 from hermes_bwrap.permissions.files.paths import follow, identify
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule
+from hermes_bwrap.projects.git_files import BoundedReader
 from hermes_bwrap.text import escaped
 
 
@@ -44,7 +45,28 @@ def hide_locked(view: FileView, folders: Iterable[str]) -> None:
             view.remarks.append(f"{escaped(folder)} stays hidden, because its mode keeps it from being searched.")
 
 
-def protect_repository(view: FileView, dot_git: str, exchange: str | None = None) -> None:
+def protect_repositories(
+    view: FileView, found: list[str], tops: Collection[str], exchange: str | None, projects: Collection[str]
+) -> None:
+    """Protect each .git but those that a sandbox made. One at the top of a grant, as in `tops`, never counts."""
+    reader = BoundedReader()
+    inner = (path for path in found if view.writer_of(path) and os.path.dirname(path) not in tops)
+    own = {path for path in inner if path not in view.rules and own_repositories.is_own(path, reader)}
+    for dot_git in found:
+        if dot_git not in own:
+            protect_repository(view, dot_git, exchange, projects)
+    for dot_git in sorted(own):
+        if all(view.writer_of(real) or not os.path.lexists(real) for real, _ in scan.git_folders(dot_git)):
+            view.remarks.append(
+                f"{escaped(dot_git)} was made in a sandbox, which can still change it; read it before running git."
+            )
+        else:
+            protect_repository(view, dot_git, exchange, projects)
+
+
+def protect_repository(
+    view: FileView, dot_git: str, exchange: str | None = None, projects: Collection[str] = ()
+) -> None:
     """Keep a .git read-only, with the folders that it points to, unless they are granted by name."""
     if dot_git in view.rules or not view.shows(dot_git):
         return
@@ -59,7 +81,7 @@ def protect_repository(view: FileView, dot_git: str, exchange: str | None = None
             )
         if (writer := view.writer_of(real)) and real not in view.rules:
             _mask(view, real, Access.READ, "the host's git runs what it names", may_go=True)
-            if view.rules[writer].reason == "a project":  # it gets a private one, or a notice of its own
+            if writer in projects:  # it gets a private one, or a notice of its own
                 continue
             view.remarks.append(
                 f"{escaped(real)} stays read-only, since the host runs its hooks; grant it by name to allow commits."

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files.paths import ResolvedPath, follow
+from hermes_bwrap.projects.git_files import read
 
 MAX_DEPTH = 4  # folders below the grant
 MAX_ENTRIES = 20_000
@@ -97,9 +98,4 @@ def git_folders(dot_git: str) -> Iterator[ResolvedPath]:
 
 
 def _first_line(path: str) -> str:
-    with contextlib.suppress(OSError):
-        if stat.S_ISREG(os.lstat(path).st_mode):
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
-                untrusted_text = file.read(MAX_POINTER_BYTES) or b""
-            return os.fsdecode(untrusted_text.partition(b"\0")[0].partition(b"\n")[0].rstrip(b"\r"))
-    return ""
+    return read(path, MAX_POINTER_BYTES).partition("\0")[0].partition("\n")[0].rstrip("\r")

@@ -24,6 +24,7 @@ def take_survey(profile: Profile) -> Survey:
     _refuse_denying_in_homes(profile, denied)
     projects = project_folders(profile)
     found = {role: _grants(files, projects, exchange, denied) for role, files in _settings(profile).items()}
+    tops = {path for view in found.values() for path in view.rules}
     # Each is asked once for both sandboxes, and only if there is a grant that needs it.
     host_code = functools.cache(lambda: HostCode(profile))
     scanned, sockets = functools.cache(scan.scan), functools.cache(scan.bound_sockets)
@@ -35,7 +36,7 @@ def take_survey(profile: Profile) -> Survey:
             if writable := view.granted(Access.WRITE):
                 path_folders.seal(view)
                 host_code().refuse_writing(writable, view.writer_of)
-            _mask_contents(view, folders, scanned, exchange)
+            masks.protect_repositories(view, _mask_contents(view, folders, scanned), tops, exchange, projects)
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
     mounted = sorted({path for view in found.values() for path in view.rules})
@@ -126,21 +127,19 @@ def _exchange(path: str) -> os.stat_result | None:
     return checked
 
 
-def _mask_contents(
-    view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult], exchange: str | None
-) -> None:
+def _mask_contents(view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult]) -> list[str]:
+    """Hide what the search finds to hide, and return each .git that it finds."""
     for folder in sorted(folders):
         scanned = scan_of(folder)
         masks.hide_locked(view, scanned.locked)
         masks.hide_channels(view, scanned.channels)
-        for dot_git in scanned.repositories:
-            masks.protect_repository(view, dot_git, exchange)
         if view.writer_of(folder) and "/.git/" not in f"{folder}/" and f"{folder}/.git" not in scanned.repositories:
             view.without_git.append(folder)
         if scanned.cut_short:
             (view.warn if view.writer_of(folder) else view.remarks.append)(
                 f"{escaped(folder)} is too large to search in full, so a repository or socket deep in it may be missed."
             )
+    return [dot_git for folder in sorted(folders) for dot_git in scan_of(folder).repositories]
 
 
 def _pin(view: FileView, mounted: list[str]) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from hermes_bwrap import event_loop
 from hermes_bwrap.permissions.private_git.repositories import of_grantee
 from hermes_bwrap.permissions.reporting import Verdict, judged
-from hermes_bwrap.projects.real_repository import read
+from hermes_bwrap.projects.git_files import read
 
 if TYPE_CHECKING:
     from hermes_bwrap.permissions.report_inputs import Check, Trial
