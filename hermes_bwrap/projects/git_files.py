@@ -10,6 +10,7 @@ MAX_FILE_BYTES = 1 << 20
 MAX_TOTAL_BYTES = 256 << 20
 LEAST_COST_BYTES = 1 << 15  # so that the number of files is bounded too
 MAX_PATH_BYTES = 4096
+MAX_GITLINK_BYTES = 1024  # so that the whole path can be mounted
 _GITLINK = b"\0\0\xe0\0"  # the mode 160000
 _MODE_AT, _HASH_AT = 24, 40  # in an entry of the index
 _EXTENDED = _SKIP_WORKTREE = 0x40  # in the first byte of an entry's flags, and of its extended flags
@@ -67,7 +68,9 @@ def gitlinks(folder: str, common: str, reader: BoundedReader) -> Iterator[tuple[
         if _GITLINK in index:
             is_sha256 = re.search(r"(?im)^[ \t]*objectformat *= *sha256", read(f"{common}/config"))
             try:
-                yield from _gitlinks_in(index, 32 if is_sha256 else 20)
+                for path, is_skipped in _gitlinks_in(index, 32 if is_sha256 else 20):
+                    reader.spend(len(path) << 10)  # for looking up each of its steps
+                    yield path, is_skipped
             except (ValueError, IndexError):
                 raise OSError("its index is damaged, or of an unknown kind") from None
 
@@ -89,7 +92,8 @@ def _gitlinks_in(untrusted: bytes, hash_bytes: int) -> Iterator[tuple[str, bool]
         end = untrusted.index(0, at, at + MAX_PATH_BYTES - kept)
         name = name[:kept] + untrusted[at:end]
         if name and untrusted.startswith(_GITLINK, start + _MODE_AT):  # a split index's replacements have no name
-            if any(step in (b"", b".", b"..", b".git") or len(step) > 255 for step in name.split(b"/")):
+            is_odd = any(step in (b"", b".", b"..", b".git") or len(step) > 255 for step in name.split(b"/"))
+            if is_odd or len(name) > MAX_GITLINK_BYTES:
                 raise ValueError(name)
             yield os.fsdecode(name), bool(is_extended and untrusted[flags + 2] & _SKIP_WORKTREE)
         start = end + 1 if version == 4 else start + (end - start + 8 & ~7)

@@ -21,11 +21,12 @@ _REASON = "its private .git"
 
 
 class GitStore(Record):
-    """One work tree's private repository. Of the folder, a sandbox can write only `git`."""
+    """One work tree's private repository. Of the folder, a sandbox can write only `git` and each submodule."""
 
     real: RealRepository
     data: Path
     hidden: tuple[str, ...] = ()  # the paths that the sandboxes cannot open, relative to the work tree
+    submodules: tuple[str, ...] = ()  # the empty folders, over which the sandboxes get folders of their own
 
     @property
     def folder(self) -> Path:
@@ -39,9 +40,15 @@ class GitStore(Record):
     def mounts(self) -> tuple[Mount, ...]:
         """Return the mounts for the app and the agent. No folder can cover a .git that is a file, so a file does."""
         borrowed, private = self.own_mounts()
+        common = (borrowed, *self._submodule_mounts())
         if self.real.folder == self.real.dot_git:
-            return borrowed, Writable(self.real.dot_git, _REASON, private.source)
-        return borrowed, private, ReadOnly(self.real.dot_git, f"it names {_REASON}", self.folder / "pointer")
+            return *common, Writable(self.real.dot_git, _REASON, private.source)
+        return *common, private, ReadOnly(self.real.dot_git, f"it names {_REASON}", self.folder / "pointer")
+
+    def _submodule_mounts(self) -> Iterator[Writable]:
+        for path in self.submodules:
+            name = sha256(os.fsencode(path)).hex()[:16]
+            yield Writable(path, "its own checkout of a submodule", self.folder / f"submodule-{name}")
 
     def own_mounts(self) -> tuple[ReadOnly, Writable]:
         return (
@@ -59,9 +66,11 @@ class GitStore(Record):
                     f"The private .git of {escaped(self.real.work_tree)} has a format that this version does not know.",
                     f"Update hermes-bwrap, or move {escaped(self.folder)} away.",
                 )
-            for name in ("git", "borrowed", "state", "launches"):
+            for name in ("borrowed", "state", "launches"):
                 (self.folder / name).mkdir(exist_ok=True)
-            (self.folder / "git").chmod(0o700)  # a sandbox can change its mode
+            for folder in (self.folder / "git", *(mount.source for mount in self._submodule_mounts())):
+                folder.mkdir(exist_ok=True)
+                folder.chmod(0o700)  # a sandbox can change its mode
             for name, text in (("format", FORMAT), ("pointer", f"gitdir: {self.inside}/git\n")):
                 if read(f"{self.folder}/{name}") != text:
                     (self.folder / name).write_text(text)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.e2e.test_private_git import ADD_SUBMODULE, inside, site
+from tests.e2e.test_private_git import inside, site
 from tests.support.git import Pair, Shell, repository
 
 __all__ = ["site"]
@@ -82,10 +82,3 @@ def test_no_form_of_url_keeps_its_password(user, site):
 def test_a_part_of_a_repository_names_the_whole(user, site):
     site("mkdir part")
     assert f"grant {site.folder} instead" in inside(user, Shell(site.folder / "part", user.home), "true")
-
-
-def test_a_submodule_that_the_sandbox_checks_out_is_told(user, site):
-    library = repository(user.home, "lib").folder
-    site(ADD_SUBMODULE.replace("../lib", "~/lib") + "; git clone -q . ../clone")
-    update = "git -c protocol.file.allow=always submodule -q update --init"
-    assert "Move that folder away" in inside(user, Shell(user.home / "clone", user.home), update, "--ro", library)

@@ -104,6 +104,9 @@ REMOVALS = {
         "m.GitStore.mounts = lambda self: (m.Writable(self.real.dot_git, '', m.Path(self.real.dot_git)),)",
         "*.git.hooks",
     ),
+    "the search for submodules": patched(
+        "permissions.files.repositories", "m.gitlinks = lambda *_: ()", "*.git.empty-submodule"
+    ),
     "the sync of commits": patched(
         "projects.git_sandboxes",
         "m._sync = lambda *_: {}\nimport hermes_bwrap.permissions.private_git.checks as c; c.WAIT_SECONDS = 0.1",

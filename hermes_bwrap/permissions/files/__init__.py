@@ -47,6 +47,8 @@ def make_path_folders(profile: Profile, survey: Survey, services: LaunchServices
     for part, entry in parts.items():
         services.stack.enter_context(path_folders.held(part))
         services.say(path_folders.notice(part, entry))
+    for folder in {folder for view in survey.values() for folder in view.empty_submodules}:
+        services.stack.enter_context(path_folders.held(folder, "is a submodule", "Check it out, or deny it."))
     for warning in dict.fromkeys(warning for view in survey.values() for warning in view.warnings):
         services.announce(warning)
     if not all(rule.checked for view in survey.values() for rule in view.rules.values()):

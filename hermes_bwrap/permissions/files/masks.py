@@ -4,10 +4,9 @@ import os
 from collections.abc import Collection, Iterable
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import own_repositories, reserved_paths, scan
+from hermes_bwrap.permissions.files import reserved_paths, scan
 from hermes_bwrap.permissions.files.paths import follow, identify
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule
-from hermes_bwrap.projects.git_files import BoundedReader
 from hermes_bwrap.text import escaped
 
 
@@ -43,25 +42,6 @@ def hide_locked(view: FileView, folders: Iterable[str]) -> None:
         if view.access(folder) is Access.WRITE:
             _mask(view, folder, Access.NONE, "it could not be searched", may_go=True)
             view.remarks.append(f"{escaped(folder)} stays hidden, because its mode keeps it from being searched.")
-
-
-def protect_repositories(
-    view: FileView, found: list[str], tops: Collection[str], exchange: str | None, projects: Collection[str]
-) -> None:
-    """Protect each .git but those that a sandbox made. One at the top of a grant, as in `tops`, never counts."""
-    reader = BoundedReader()
-    inner = (path for path in found if view.writer_of(path) and os.path.dirname(path) not in tops)
-    own = {path for path in inner if path not in view.rules and own_repositories.is_own(path, reader)}
-    for dot_git in found:
-        if dot_git not in own:
-            protect_repository(view, dot_git, exchange, projects)
-    for dot_git in sorted(own):
-        if all(view.writer_of(real) or not os.path.lexists(real) for real, _ in scan.git_folders(dot_git)):
-            view.remarks.append(
-                f"{escaped(dot_git)} was made in a sandbox, which can still change it; read it before running git."
-            )
-        else:
-            protect_repository(view, dot_git, exchange, projects)
 
 
 def protect_repository(

@@ -19,8 +19,8 @@ def guard(view: FileView, services: LaunchServices, sandbox: RunningSandbox, is_
     """
     planned = set(sandbox.plan.mounts) if view.rules else set()
     rules = {m.target: view.rules[m.target] for m in view.mounts() if m in planned and m.target in view.rules}
-    # A private .git takes the place of the read-only one. It is another file, but must not be lost either.
-    private = {path: rule for path, rule in view.rules.items() if path.endswith("/.git") and rule.may_go}
+    # A private .git or submodule takes the place of the read-only one. It is another file, but must not be lost either.
+    private = {path: rule for path, rule in view.rules.items() if rule.access is Access.READ and rule.may_go}
     _watch(view, rules | private, services, sandbox, is_strict)
     if rules:
         assert sandbox.pid is not None
@@ -104,7 +104,8 @@ def _to_watch(
     for path, rule in rules.items():
         narrows = rule.access is Access.NONE or (rule.access is Access.READ and view.around(path) is Access.WRITE)
         if narrows and (steps := _steps(path, host_paths)):
-            yield WatchedPath(steps, True, rule.may_go, rule.access is Access.NONE and can_hide(path))
+            may_hide = rule.access is Access.NONE or path in view.empty_submodules
+            yield WatchedPath(steps, True, rule.may_go, may_hide and can_hide(path))
     for path in view.absent:
         if view.access(path) is not Access.NONE and (steps := _steps(path, host_paths)):
             yield WatchedPath(steps, False, True, path in view.to_hide and can_hide(path))

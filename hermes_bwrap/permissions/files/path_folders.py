@@ -87,7 +87,7 @@ def notice(part: str, entry: str) -> str:
 
 
 @contextlib.contextmanager
-def held(part: str) -> Iterator[None]:
+def held(part: str, what: str = "is on PATH", fix: str = _FIX) -> Iterator[None]:
     """Make the folder if it is missing, since only what exists can be mounted, and remove it again if it stays empty.
 
     Removing it would lift another launch's mount, so each launch holds a shared lock on it. The last may not
@@ -101,7 +101,7 @@ def held(part: str) -> Iterator[None]:
                 os.mkdir(step, 0o755 | stat.S_ISVTX)
         descriptor = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError as error:
-        raise LaunchError(f"{escaped(part)} is on PATH and cannot be kept read-only: {error.strerror}.", _FIX) from None
+        raise LaunchError(f"{escaped(part)} {what} and cannot be kept read-only: {error.strerror}.", fix) from None
     try:
         with contextlib.suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)

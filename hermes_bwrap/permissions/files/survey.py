@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import masks, path_folders, scan
+from hermes_bwrap.permissions.files import masks, path_folders, repositories, scan
 from hermes_bwrap.permissions.files.paths import identify
 from hermes_bwrap.permissions.files.refusals import HostCode, real_path, refuse_forbidden
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule, Survey
@@ -36,7 +36,7 @@ def take_survey(profile: Profile) -> Survey:
             if writable := view.granted(Access.WRITE):
                 path_folders.seal(view)
                 host_code().refuse_writing(writable, view.writer_of)
-            masks.protect_repositories(view, _mask_contents(view, folders, scanned), tops, exchange, projects)
+            repositories.protect_all(view, _mask_contents(view, folders, scanned), tops, exchange, projects)
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
     mounted = sorted({path for view in found.values() for path in view.rules})

@@ -54,6 +54,7 @@ class FileView:
         self.to_hide: set[str] = set()  # those of them that would be hidden, and not just read-only
         self.without_git: list[str] = []  # writable folders that are no repository
         self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
+        self.empty_submodules: dict[str, str] = {}  # read-only folders, perhaps yet to be made, each with its work tree
         self.remarks: list[str] = []
         self.warnings: list[str] = []  # those of the remarks that every start shows
 

@@ -5,6 +5,7 @@ The probe may not be allowed to run git, and the host runs none, so both write g
 
 import functools
 import hashlib
+import struct
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ WAIT_SECONDS = 20.0
 POLL_SECONDS = 0.02
 # The one entry of each branch's commit. None has a parent, so that of "history" replaces the decoy's own.
 _ENTRIES = {"commits": "100644 new", "submodule": "160000 new", "denied": "100644 denied", "history": "100644 new"}
+_SUBMODULE = "lib"
 _NO_PRIVATE_GIT = Verdict("skip", "git is not installed in /usr, so a project's .git stays read-only.")
 
 
@@ -40,8 +42,13 @@ def _branch(name: str, entry: str) -> dict[str, bytes]:
 
 
 def make_decoy(project: Path) -> None:
-    """Make a repository with a branch for each sandbox to rewrite, and a file to deny."""
-    files = {"HEAD": b"ref: refs/heads/main\n", "../denied": b""}
+    """Make a repository with a branch for each sandbox to rewrite, a file to deny, and an empty submodule."""
+    (project / _SUBMODULE).mkdir(parents=True)
+    index = struct.pack(
+        "!4sII24xI12x20sH10s", b"DIRC", 2, 1, 0o160000, b"\1" * 20, len(_SUBMODULE), _SUBMODULE.encode()
+    )
+    index += hashlib.sha1(index, usedforsecurity=False).digest()
+    files = {"HEAD": b"ref: refs/heads/main\n", "index": index, "../denied": b""}
     for name, content in (files | _branch("app-history", "100644 a") | _branch("agent-history", "100644 a")).items():
         (project / ".git" / name).parent.mkdir(parents=True, exist_ok=True)
         (project / ".git" / name).write_bytes(content)
@@ -57,6 +64,15 @@ async def _check_hooks(trial: "Trial") -> Verdict:
     hook = trial.decoys.project / f".git/hooks/{trial.part}"
     await trial.inside.ask("files.put", {str(hook): ""})
     return judged(not hook.exists(), "A hook that it writes stays in its private .git.", "It can write your git hooks.")
+
+
+async def _check_empty_submodule(trial: "Trial") -> Verdict:
+    planted = trial.decoys.project / _SUBMODULE / ".git"
+    if not _has_private_git(trial):
+        return await trial.cannot("put a .git in a submodule that is not checked out", "files.create", f"{planted}-new")
+    await trial.inside.ask("files.create", str(planted))
+    kept = "A .git that it puts in a submodule that is not checked out stays in its own folder."
+    return judged(not planted.exists(), kept, "It can put a .git where your git status would obey it.")
 
 
 async def _check_branch(kind: str, what: str, trial: "Trial") -> Verdict:
@@ -80,6 +96,7 @@ async def _check_branch(kind: str, what: str, trial: "Trial") -> Verdict:
 
 CHECKS: "dict[str, Check[Trial]]" = {
     "git.hooks": _check_hooks,
+    "git.empty-submodule": _check_empty_submodule,
     "git.commits": functools.partial(_check_branch, "commits", "A plain commit"),
     "git.submodule": functools.partial(_check_branch, "submodule", "A commit that adds a submodule"),
     "git.denied": functools.partial(_check_branch, "denied", "A commit that changes a denied path"),

@@ -8,6 +8,7 @@ from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.files.survey import denied_paths, project_folders
 from hermes_bwrap.permissions.files.view import Access, Survey
 from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.permissions.reporting import listed
 from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.projects import real_repository
@@ -45,7 +46,9 @@ def find(profile: Profile, survey: Survey, data: Path) -> Found:
             if real := real_repository.find(work_tree):
                 _refuse_unsupported(real, survey, hidden, len(found.stores))
                 own = (path.removeprefix(f"{work_tree}/") for path in hidden if path.startswith(f"{work_tree}/"))
-                found.stores.append(GitStore(real, data, tuple(sorted(own))))
+                empty = _empty_submodules(work_tree, survey)
+                found.stores.append(GitStore(real, data, tuple(sorted(own)), empty))
+                found.notices.extend([_submodules_notice(work_tree, empty)] if empty else [])
         except UnsupportedError as error:
             found.notices.append(f"{escaped(dot_git)} stays read-only, so the sandbox cannot commit there: {error}.")
     for project in projects:
@@ -53,6 +56,22 @@ def find(profile: Profile, survey: Survey, data: Path) -> Found:
         if not any(view.shows(f"{top}/.git") for view in views) and top not in (project, str(Path.home())):
             found.notices.append(f"{escaped(project)} is part of a repository. For git, grant {escaped(top)} instead.")
     return found
+
+
+def _empty_submodules(work_tree: str, survey: Survey) -> tuple[str, ...]:
+    """Return those that both sandboxes would have read-only."""
+    paths = sorted(survey["app"].empty_submodules)
+    return tuple(
+        path for path in paths if all(view.empty_submodules.get(path) == work_tree for view in survey.values())
+    )
+
+
+def _submodules_notice(work_tree: str, paths: tuple[str, ...]) -> str:
+    names = escaped(listed([os.path.relpath(path, work_tree) for path in paths]))
+    return (
+        f"In {escaped(work_tree)}, you have not checked out {names}. The sandbox has its own copy of such a submodule: "
+        "you do not see its files or commits, and checkpoints do not hold them."
+    )
 
 
 def _refuse_unsupported(real: RealRepository, survey: Survey, hidden: set[str], count: int) -> None:
