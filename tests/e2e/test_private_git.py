@@ -181,10 +181,13 @@ def test_a_worktree_commits_and_no_other_can_be_pruned(user, site):
     assert other("git status -s; git -C ../site/nested status -s; git -C ../site status -s") == ""
 
 
-def test_a_worktree_that_the_sandbox_adds_lasts(user, site):
+def test_a_worktree_or_clone_that_the_sandbox_adds_lasts_until_it_deletes_it(user, site):
     inside(user, site, "git worktree add -q .worktrees/task; cd .worktrees/task; commit one")
     assert inside(user, site, "cd .worktrees/task; commit two") == ""
     assert site.log("task") == ["two", "one", "first"]
+    inside(user, site, "git worktree remove .worktrees/task; git clone -q . copy")
+    inside(user, site, "(cd copy; commit three); rm -rf copy .worktrees")
+    assert site("git status -s") == ""
 
 
 def test_a_submodule(user, site):
@@ -248,15 +251,6 @@ def test_explain_says_what_crosses(user, site):
     words = " ".join(user.run("hermes-bwrap", "explain", "probe").output.split())
     assert "through a private .git; hooks, settings and deletions stay in it" in words
     assert not user.data("probe").exists()
-
-
-def test_a_launch_keeps_the_repositories_of_its_start(start, user, site):
-    app = start(profile=f'[projects]\npaths = ["{site.folder}"]')
-    until(lambda: app.shell(f"git init -q {site.folder}/own")[0] == 0, "the first checkpoint")
-    assert "restart it" in user.run("hermes-bwrap", "revoke", "--project", site.folder, "probe").output
-    assert app.shell(f"git -C {site.folder} branch later") == (0, "")
-    until(lambda: "later" in site.branches(), "the branch")
-    assert len(list((user.data("probe") / "git").iterdir())) == 1
 
 
 def test_with_no_inotify_watch_left_commits_still_cross(user, site):

@@ -8,11 +8,11 @@ are fields of `profile.model.Files`.
 import os
 from pathlib import Path
 
-from hermes_bwrap.permissions.files import home_links, mount_check, path_folders
+from hermes_bwrap.permissions.files import home_links, mount_check, own_repositories, path_folders
 from hermes_bwrap.permissions.files.access import STRICT
 from hermes_bwrap.permissions.files.refusals import real_path
 from hermes_bwrap.permissions.files.survey import take_survey
-from hermes_bwrap.permissions.files.view import Survey
+from hermes_bwrap.permissions.files.view import Access, Survey
 from hermes_bwrap.permissions.flags import ListFlag, ValueKind
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission, RunningSandbox
 from hermes_bwrap.permissions.reporting import Reports
@@ -25,7 +25,9 @@ from hermes_bwrap.sandbox.plan import PlanFragment
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
-    return PlanFragment(grantee.view.mounts(), preparations=home_links.preparations(grantee))
+    may_write = grantee.profile.name != COMMAND.name or grantee.view.granted(Access.WRITE)  # now, or after a grant
+    marking = own_repositories.marking(grantee.view) if may_write else ()
+    return PlanFragment((*grantee.view.mounts(), *marking), preparations=home_links.preparations(grantee))
 
 
 def make_path_folders(
@@ -40,6 +42,9 @@ def make_path_folders(
         if not any(part in view.on_path for view in known):
             services.stack.enter_context(path_folders.held(part))
             services.say(path_folders.notice(part, entry))
+    for folder in {folder for view in views for folder in view.empty_submodules}:
+        if not any(folder in view.empty_submodules for view in known):
+            services.stack.enter_context(path_folders.held(folder, "is a submodule", "Check it out, or deny it."))
     for warning in dict.fromkeys(warning for view in views for warning in view.warnings):
         if not any(warning in view.warnings for view in known):
             services.announce(warning)

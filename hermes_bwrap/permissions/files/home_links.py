@@ -8,6 +8,7 @@ from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.files.view import Access
 from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.profile.builtin import COMMAND
 
 
 def preparations(grantee: Grantee) -> tuple[tuple[str, ...], ...]:
@@ -18,4 +19,5 @@ def preparations(grantee: Grantee) -> tuple[tuple[str, ...], ...]:
     exchange = str(exchange_folder(grantee.profile)).removeprefix(f"{home}/")
     # The agent and its app must keep their own data.
     names = [name for name in names if name != exchange and not any(inside(name, own) for own in AGENT.secret_names)]
-    return (("guest.home_links", *([home, *names] if names else [])),) if names or grantee.profile.file else ()
+    is_kept = grantee.profile.name != COMMAND.name
+    return (("guest.home_links", *([home, *names] if names else [])),) if names or is_kept else ()

@@ -1,7 +1,7 @@
 """Take back from a grant what it should not give: denied paths, secrets, sockets and repositories."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files import reserved_paths, scan
@@ -44,7 +44,9 @@ def hide_locked(view: FileView, folders: Iterable[str]) -> None:
             view.remarks.append(f"{escaped(folder)} stays hidden, because its mode keeps it from being searched.")
 
 
-def protect_repository(view: FileView, dot_git: str, exchange: str | None = None) -> None:
+def protect_repository(
+    view: FileView, dot_git: str, exchange: str | None = None, projects: Collection[str] = ()
+) -> None:
     """Keep a .git read-only, with the folders that it points to, unless they are granted by name."""
     if dot_git in view.rules or not view.shows(dot_git):
         return
@@ -59,7 +61,7 @@ def protect_repository(view: FileView, dot_git: str, exchange: str | None = None
             )
         if (writer := view.writer_of(real)) and real not in view.rules:
             _mask(view, real, Access.READ, "the host's git runs what it names", may_go=True)
-            if view.rules[writer].reason == "a project":  # it gets a private one, or a notice of its own
+            if writer in projects:  # it gets a private one, or a notice of its own
                 continue
             view.remarks.append(
                 f"{escaped(real)} stays read-only, since the host runs its hooks; grant it by name to allow commits."

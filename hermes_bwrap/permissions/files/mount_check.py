@@ -153,7 +153,8 @@ def _to_watch(
     for path, rule in rules.items():
         narrows = rule.access is Access.NONE or (rule.access is Access.READ and view.around(path) is Access.WRITE)
         if narrows and (steps := _steps(path, host_paths)):
-            yield WatchedPath(steps, True, rule.may_go, rule.access is Access.NONE and can_hide(path))
+            may_hide = rule.access is Access.NONE or path in view.empty_submodules
+            yield WatchedPath(steps, True, rule.may_go, may_hide and can_hide(path))
     for path in view.absent:
         if view.access(path) is not Access.NONE and (steps := _steps(path, host_paths)):
             yield WatchedPath(steps, False, True, path in view.to_hide and can_hide(path))

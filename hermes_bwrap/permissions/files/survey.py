@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import masks, path_folders, scan
+from hermes_bwrap.permissions.files import masks, path_folders, repositories, scan
 from hermes_bwrap.permissions.files.paths import identify
 from hermes_bwrap.permissions.files.refusals import HostCode, real_path, refuse_forbidden
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule, Survey
@@ -28,6 +28,7 @@ def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
     _refuse_denying_in_homes(profile, denied)
     projects = project_folders(profile)
     found = {role: _grants(files, projects, exchange, denied) for role, files in _settings(profile).items()}
+    tops = {path for view in found.values() for path in view.rules}
     # Each is asked once for both sandboxes, and only if there is a grant that needs it.
     host_code = functools.cache(lambda: HostCode(profile))
     scanned, sockets = functools.cache(scan.scan), functools.cache(scan.bound_sockets)
@@ -42,7 +43,7 @@ def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
             if writable := view.granted(Access.WRITE):
                 path_folders.seal(view)
                 host_code().refuse_writing(writable, view.writer_of)
-            _mask_contents(view, folders, scanned, exchange)
+            repositories.protect_all(view, _mask_contents(view, folders, scanned), tops, exchange, projects)
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
         for old in (earlier or {}).values():
@@ -135,21 +136,19 @@ def _exchange(path: str) -> os.stat_result | None:
     return checked
 
 
-def _mask_contents(
-    view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult], exchange: str | None
-) -> None:
+def _mask_contents(view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult]) -> list[str]:
+    """Hide what the search finds to hide, and return each .git that it finds."""
     for folder in sorted(folders):
         scanned = view.scans[folder] = view.scans.get(folder) or scan_of(folder)
         masks.hide_locked(view, scanned.locked)
         masks.hide_channels(view, scanned.channels)
-        for dot_git in scanned.repositories:
-            masks.protect_repository(view, dot_git, exchange)
         if view.writer_of(folder) and "/.git/" not in f"{folder}/" and f"{folder}/.git" not in scanned.repositories:
             view.without_git.append(folder)
         if scanned.cut_short:
             (view.warn if view.writer_of(folder) else view.remarks.append)(
                 f"{escaped(folder)} is too large to search in full, so a repository or socket deep in it may be missed."
             )
+    return [dot_git for folder in sorted(folders) for dot_git in scan_of(folder).repositories]
 
 
 def _pin(view: FileView, mounted: list[str]) -> None:
