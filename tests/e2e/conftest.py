@@ -12,6 +12,7 @@ import pytest
 from tests.support.desktop import Desktop
 from tests.support.model import Model
 from tests.support.parts import ROOT, part
+from tests.support.terminal import Terminal
 from tests.support.user import Launch, User
 from tests.support.waiting import becomes
 
@@ -80,6 +81,12 @@ def start(user, desktop, probe):
 def either(request, start):
     """The same script drives the sandboxed app and the unconfined one, which is the yardstick."""
     return lambda *args, **options: start(*args, confined=request.param == "sandboxed", **options)
+
+
+@pytest.fixture
+def shell(user):
+    with contextlib.ExitStack() as stack:
+        yield lambda *words, **more: stack.enter_context(contextlib.closing(Terminal(user, *words, **more)))
 
 
 @pytest.fixture

@@ -1,57 +1,11 @@
 """`hermes-bwrap shell`, on a real terminal."""
 
-import contextlib
 import os
-import re
-import select
 import subprocess
 import termios
 
-import pytest
-
 from tests.support.parts import BIN, part, with_agent
 from tests.support.waiting import until
-
-
-class Terminal:
-    def __init__(self, user, *words):
-        self.outer, self.inner = os.openpty()
-        termios.tcsetwinsize(self.outer, (30, 100))
-        self.settings = termios.tcgetattr(self.inner)
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.inner)
-        command = ["setsid", "--ctty", BIN / "hermes-bwrap", "shell", *words]
-        self.process = subprocess.Popen(command, env=user.env, **streams)
-        self.screen = ""
-
-    def expect(self, pattern):
-        def look():
-            while select.select([self.outer], [], [], 0)[0]:
-                self.screen += os.read(self.outer, 65536).decode(errors="replace")
-            return re.search(pattern, self.screen, re.DOTALL)
-
-        found = until(look, pattern)
-        self.screen = self.screen[found.end() :]
-        return found
-
-    def type(self, text):
-        os.write(self.outer, text.encode())
-
-    def run(self, command):
-        self.expect(r"\$ $")
-        self.type(f'echo "<""<$({command} 2>&1)>"">"\r')
-        return self.expect("<<(.*?)>>")[1]
-
-    def close(self):
-        self.process.kill()
-        self.process.wait()
-        for end in (self.outer, self.inner):
-            os.close(end)
-
-
-@pytest.fixture
-def shell(user):
-    with contextlib.ExitStack() as stack:
-        yield lambda *words: stack.enter_context(contextlib.closing(Terminal(user, *words)))
 
 
 def test_the_agents_sandbox_on_a_terminal_of_its_own(shell, user):

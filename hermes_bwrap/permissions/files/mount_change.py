@@ -36,7 +36,6 @@ class MountChanger:
         self._services, plan = services, self._sandbox.plan
         fixed = tuple(mount for mount in plan.contents.mounts if mount not in granted)
         self._without_grants = replace(plan, contents=replace(plan.contents, mounts=fixed))
-        self._stacked: set[str] = set()  # targets at which a mount covers earlier ones
         self._still_watched: list[WatchedPath] = []  # masks in revoked folders that a process had open
 
     def change(self, grantee: Grantee, granted: Sequence[Mount]) -> list[str]:
@@ -50,7 +49,7 @@ class MountChanger:
 
         def can_detach(target: str) -> bool:
             is_held = any(holder.holds(lambda path: inside(path, target)) for holder in before)
-            return target not in self._stacked and (not is_held or isinstance(handles.table[target].mount, Hidden))
+            return handles.can_detach(target) and (not is_held or isinstance(handles.table[target].mount, Hidden))
 
         with handles.lock:
             if not handles.is_open:
@@ -88,13 +87,14 @@ class MountChanger:
                     handles.never_release(path)
                     refusals[path] = self._end_writing(path)
                 for path, (tree, mounts) in trees.items():
-                    self._cover(path, tree, mounts, changes.result)
+                    handles.cover(path, tree, changes.result)
+                    read_only = (f"{path}/{mount.name}".rstrip("/") for mount in mounts if mount.is_read_only)
+                    handles.release_later(each for each in read_only if changes.result[each].access is Access.WRITE)
                 for path in changes.narrowed:
                     for target in handles.in_covered_folders(path):
                         handles.mask(target)
                 for path in changes.detached:
                     handles.detach(path)
-                    del handles.table[path]
                     self._remove_mount_point(path)
         except OSError as error:
             reason = _REASONS.get(error.errno or 0, error.strerror)
@@ -137,17 +137,6 @@ class MountChanger:
         with self._handles.opened(path) as found:
             current = attempt(found)
         return errno.EBUSY if errno.EBUSY in earlier else current
-
-    def _cover(self, path: str, tree: int, mounts: list[TreeMount], result: Table) -> None:
-        handles = self._handles
-        handles.cover(path, tree)
-        if replaced := [target for target in handles.table if inside(target, path)]:
-            self._stacked.add(path)
-        for target in replaced:
-            del handles.table[target]
-        handles.table.update({target: entry for target, entry in result.items() if inside(target, path)})
-        targets = (f"{path}/{mount.name}".rstrip("/") for mount in mounts if mount.is_read_only)
-        handles.release_later(target for target in targets if isinstance(result[target].mount, Writable))
 
     def _own_folder(self, path: str, stack: contextlib.ExitStack) -> tuple[int, str] | None:
         """Return the root or the scratch folder in which the path lies, with its name there. Never a host's folder."""

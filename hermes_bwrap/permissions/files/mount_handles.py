@@ -9,7 +9,7 @@ from typing import Self
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files import mount_table
-from hermes_bwrap.permissions.files.mount_table import Entry
+from hermes_bwrap.permissions.files.mount_table import Entry, Table
 from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.files.view import Access, FileView
 from hermes_bwrap.permissions.permission import LaunchServices, RunningSandbox
@@ -32,6 +32,8 @@ class MountHandles:
         self.table = mount_table.table_of(sandbox.plan, view)
         self.is_open = True
         self._covered: list[tuple[str, int]] = []
+        self._beneath: dict[str, int] = {}  # those of them that a detach would show again
+        self._stacked: set[str] = set()  # the targets beneath which there are other mounts
         self._held: list[tuple[str, int]] = []
         try:
             self.namespace = os.open(f"/proc/{sandbox.pid}/ns/mnt", os.O_RDONLY)
@@ -73,6 +75,7 @@ class MountHandles:
                     found = live_mounts.open_below(descriptor, path.removeprefix(folder))
                 except (FileNotFoundError, NotADirectoryError, PermissionError):  # the last in a mask
                     continue
+                self._stacked.add(folder)  # the caller may mount there
                 try:
                     yield found
                 finally:
@@ -81,13 +84,23 @@ class MountHandles:
     def covered_in(self, folder: str) -> list[int]:
         return [descriptor for path, descriptor in self._covered if inside(path, folder)]
 
-    def cover(self, path: str, tree: int) -> None:
-        """Mount a tree over the path."""
+    def cover(self, path: str, tree: int, table: Table) -> None:
+        """Mount a tree over the path. `table` has the tree's entries."""
         self._covered.append((path, target := self.open(path)))
         live_mounts.attach(self.namespace, tree, target)
+        replaced = [each for each in self.table if inside(each, path)]
+        for each in replaced:
+            del self.table[each]
+            self._beneath.pop(each, None)
+        self.table.update({each: entry for each, entry in table.items() if inside(each, path)})
+        self._stacked.update([path] if replaced else [])
+        self._beneath[path] = target
         self._covered += [(top, self._tops.pop(top)) for top in list(self._tops) if inside(top, path)]
         if not (entry := mount_table.above(self.table, path)) or isinstance(entry.mount, Scratch):
             self._tops[path] = os.dup(tree)
+
+    def can_detach(self, path: str) -> bool:
+        return path not in self._stacked
 
     def detach(self, path: str) -> None:
         """Unmount all that is mounted at the path. Masks that were put back may lie on each other."""
@@ -96,6 +109,10 @@ class MountHandles:
                 with self.opened(path) as mount:
                     if not live_mounts.detach(self.namespace, mount):
                         break
+        del self.table[path]
+        if path in self._beneath:
+            self._covered.remove((path, shown := self._beneath.pop(path)))
+            os.close(shown)
         if path in self._tops:
             os.close(self._tops.pop(path))
 

@@ -148,7 +148,7 @@ def _mask_contents(view: FileView, folders: list[str], scan_of: Callable[[str], 
             (view.warn if view.writer_of(folder) else view.remarks.append)(
                 f"{escaped(folder)} is too large to search in full, so a repository or socket deep in it may be missed."
             )
-    return [dot_git for folder in sorted(folders) for dot_git in scan_of(folder).repositories]
+    return [dot_git for folder in sorted(folders) for dot_git in view.scans[folder].repositories]
 
 
 def _pin(view: FileView, mounted: list[str]) -> None:
