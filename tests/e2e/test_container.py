@@ -147,13 +147,21 @@ def test_file_grants_hold_and_a_lost_mask_ends_the_launch(podman, hermes, user):
     assert containers(podman) == []
 
 
-def test_a_commit_in_a_project_crosses(stand_in, hermes, user):
+def test_commits_cross_and_only_the_apps_files_change_without_a_restart(stand_in, hermes, user):
     site = repository(user.home)
     app = hermes(more='[projects]\npaths = ["~/site"]')
     app.ask("0")
     assert in_agent(app, f"cd {site.folder}; git config a.b c; git commit -q --allow-empty -m second") == (0, "")
     becomes(site.log, ["second", "first"])
     assert "a.b" not in site("git config --list")
+
+    note = user.write("note", "for the app")
+    assert "has the new file rules" in user.run("hermes-bwrap", "grant", "--app", "--ro", note).output
+    assert app.shell(f"cat {note}") == (0, "for the app")
+    said = user.run("hermes-bwrap", "revoke", "--project", site.folder).output
+    assert "runs in a container" in said and "restart it for this" in said and "has the new" not in said
+    assert in_agent(app, f"git -C {site.folder} commit -q --allow-empty -m third") == (0, "")
+    becomes(site.log, ["third", "second", "first"])
 
 
 def test_an_agent_that_does_not_enforce_the_token_ends_the_launch(stand_in, hermes, user):

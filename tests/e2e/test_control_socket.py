@@ -81,6 +81,8 @@ def test_grant_and_stop_reach_a_version_1_launch(user, old_launch):
     granted = user.run("hermes-bwrap", "grant", "probe", "--allow", "a.invalid")
     assert granted.status == 0 and "The running launch has the new network rules." in granted.output
     assert "reload" in old_launch.output.split()
+    granted = user.run("hermes-bwrap", "grant", "probe", "--ro", user.write("note", ""))
+    assert granted.status == 0 and "restart it for this" in granted.output and "has the new" not in granted.output
     user.write("broken", "")
     failed = user.run("hermes-bwrap", "grant", "probe", "--allow", "b.invalid")
     assert failed.status == 1 and "not in force. The cause." in failed.output and "The fix." in failed.output

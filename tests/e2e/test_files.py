@@ -2,9 +2,10 @@
 
 import json
 
+from tests.support.git import repository
 from tests.support.model import Model
 from tests.support.parts import part
-from tests.support.waiting import until
+from tests.support.waiting import becomes, until
 
 DOWNLOAD = """new Promise((done) => {
   electron.session.defaultSession.once("will-download", (_, item) => {
@@ -27,7 +28,12 @@ def test_the_user_the_app_and_the_agent_share_the_exchange_folder(user, desktop,
         assert app.ask("app.getPath('downloads')") == str(exchange)
         assert app.ask(DOWNLOAD) == "completed"
         app.ask(f"agent.turn({json.dumps(f'run: cat given.txt saved.txt {spec} {secret} >result.txt')})")
+        site = repository(user.home)
+        assert "has the new project rules" in user.run("hermes-bwrap", "grant", "--project", site.folder).output
+        app.ask("agent.turn('run: cd ~/site && echo more >first && git commit -qam second')")
         model.shutdown()
+    becomes(site.log, ["second", "first"])
+    assert app.shell("git -C ~/site log -1 --format=%s") == (0, "second\n")
     assert (exchange / "result.txt").read_text() == "from the user, from the app, granted"
     assert [app.shell(f"cat {file}")[0] for file in (exchange / "result.txt", spec)] == [0, 1]
     assert [line for line in app.shell("cat /proc/mounts")[1].splitlines() if " /sandbox/home/" in line] == []

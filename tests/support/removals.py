@@ -119,6 +119,17 @@ REMOVALS = {
         "*.git.submodule *.git.denied *.git.history",
     ),
     "the new mask": patched("sandbox.live_mounts", "m.hide = lambda *_: None", "*.files.hidden-again"),
+    "the masks of a live grant": patched(
+        "sandbox.live_mounts",
+        "build = m.build; m.build = lambda namespace, mounts: build(namespace, mounts[:1])\n"
+        "import hermes_bwrap.permissions.files.mount_check as check; check.confirm_mounts = lambda *_: None",
+        "*.files.live-grant",
+    ),
+    "the cover over a revoked folder": patched(
+        "permissions.files.mount_table",
+        "m._as_without = lambda table, target: m.Entry(m.ReadOnly(target, '', m.Path(target)))",
+        "*.files.live-revoke",
+    ),
     "the folders on PATH": patched(
         "permissions.files.path_folders", "m._is_installation = lambda _: False", "*.files.on-path"
     ),

@@ -25,7 +25,7 @@ from hermes_bwrap.sandbox.plan import PlanFragment
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
-    may_write = grantee.profile.name != COMMAND.name or grantee.view.granted(Access.WRITE)  # now, or after a grant
+    may_write = grantee.profile.file or grantee.view.granted(Access.WRITE)  # now, or after a grant
     marking = own_repositories.marking(grantee.view) if may_write else ()
     return PlanFragment((*grantee.view.mounts(), *marking), preparations=home_links.preparations(grantee))
 
@@ -65,7 +65,7 @@ def on_ready(grantee: Grantee, services: LaunchServices, sandbox: RunningSandbox
 
     handles = services.stack.enter_context(MountHandles(view, services, sandbox))
     is_strict = any(STRICT.value(profile, role) for role in profile.roles)
-    watch = mount_check.guard(view, services, sandbox, None if is_strict else handles.hide_again)
+    watch = mount_check.guard(view, services, sandbox, None if is_strict else handles)
     handles.hold()
     services.mounted[grantee.role] = (sandbox, handles, watch)
 

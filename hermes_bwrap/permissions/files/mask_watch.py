@@ -3,6 +3,7 @@
 import os
 import select
 import threading
+import time
 from collections.abc import Callable, Iterable
 from typing import Self
 
@@ -11,6 +12,7 @@ from hermes_bwrap.permissions.files import inotify
 from hermes_bwrap.permissions.files.view import WatchedPath
 from hermes_bwrap.text import escaped
 
+RETURN_SECONDS = 0.5  # for an editor that removes a file before it writes the new one
 _LIMITS = "Check its folders' modes, or raise the sysctls fs.inotify.max_user_instances and max_user_watches."
 
 
@@ -30,6 +32,7 @@ class MaskWatch:
         self._guards = list(guards)
         self._broken = broken
         self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
+        self._missing: dict[WatchedPath, float] = {}  # each with the time at which the launch ends
         self._through: dict[str, list[WatchedPath]] = {}
         for guard in self._guards:
             for step in guard.steps[1:]:
@@ -73,9 +76,12 @@ class MaskWatch:
         for descriptor in (self._stop, self._inotify.descriptor):
             watcher.register(descriptor, select.POLLIN)
         try:
-            while self._stop not in dict(watcher.poll()):
-                for event in self._inotify.read():
+            while self._stop not in (ready := dict(watcher.poll(RETURN_SECONDS * 250 if self._missing else None))):
+                for event in self._inotify.read() if ready else ():
                     self._judge(event)
+                for guard, deadline in self._missing.items():
+                    if time.monotonic() > deadline and not os.path.lexists(guard.steps[-1]):
+                        raise _uncovered(guard)
         except LaunchError as error:
             self._broken(error)
         except Exception as error:  # a watch that has failed protects nothing
@@ -89,6 +95,10 @@ class MaskWatch:
             if guard.can_be_hidden_again and event.path == guard.steps[-1]:
                 if arrived and not self._hide(event.path):
                     raise _uncovered(guard)
+                if arrived:
+                    self._missing.pop(guard, None)
+                elif guard.must_return:
+                    self._missing.setdefault(guard, time.monotonic() + RETURN_SECONDS)
             elif arrived or not guard.may_go or self._arm(guard):
                 raise _uncovered(guard)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions.files import reserved_paths, scan
+from hermes_bwrap.permissions.files import reserved_paths, scan, stale_sockets
 from hermes_bwrap.permissions.files.paths import follow, identify
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule
 from hermes_bwrap.text import escaped
@@ -29,9 +29,11 @@ def hide_secrets(view: FileView) -> None:
 
 
 def hide_channels(view: FileView, paths: Iterable[str]) -> None:
-    """Hide the sockets and FIFOs among these paths."""
+    """Hide the sockets and FIFOs among these paths. A stale socket that the sandbox may delete is only watched."""
     for path in sorted(paths):
-        if view.shows(path) and scan.is_channel(path):
+        if view.writer_of(path) and stale_sockets.is_stale(path):
+            view.stale_sockets.add(path)
+        elif view.shows(path) and scan.is_channel(path):
             _mask(view, path, Access.NONE, "it leads to a program on the host", may_go=True)
             view.remarks.append(f"{escaped(path)} leads to a program on the host, and stays hidden.")
 

@@ -60,7 +60,7 @@ class MountChanger:
         kept = {path: words for path in changes.narrowed if (words := self._kept(path, changes, refusals, after))}
         watched = [each for each in self._watch.paths if self._watch.is_strict or each.can_be_hidden_again]
         self._still_watched += [
-            each._replace(steps=each.steps[-2:], covered=True, may_go=True)
+            each._replace(steps=each.steps[-2:], covered=True, may_go=True, must_return=False)
             for each in watched
             if any(inside(each.steps[-2], path) for path in kept)
         ]

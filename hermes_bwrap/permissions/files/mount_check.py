@@ -1,12 +1,14 @@
 """Confirm that bwrap mounted what was surveyed, and watch the masks while the sandbox runs."""
 
 import contextlib
+import functools
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Self
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING, Self
 
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions.files import stale_sockets
 from hermes_bwrap.permissions.files.paths import identify, inside
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule, WatchedPath
 from hermes_bwrap.permissions.permission import LaunchServices, RunningSandbox
@@ -15,15 +17,18 @@ from hermes_bwrap.sandbox import mountinfo
 from hermes_bwrap.sandbox.plan import Plan, ReadOnly, Writable
 from hermes_bwrap.text import escaped
 
+if TYPE_CHECKING:
+    from hermes_bwrap.permissions.files.mount_handles import MountHandles
+
 
 class Watch:
-    """Watches one sandbox's masks for the time of a `with` block. Without `hide`, a lost mask is never put back."""
+    """Watches one sandbox's masks for the time of a `with` block. Without `handles`, a lost mask is never put back."""
 
     def __init__(
-        self, services: LaunchServices, sandbox: RunningSandbox, hide: Callable[[str], bool] | None = None
+        self, services: LaunchServices, sandbox: RunningSandbox, handles: "MountHandles | None" = None
     ) -> None:
-        self._services, self._sandbox, self._hide_again = services, sandbox, hide
-        self.is_strict = hide is None
+        self._services, self._sandbox, self._handles = services, sandbox, handles
+        self.is_strict = handles is None
         self.paths: list[WatchedPath] = []
         self._running: contextlib.ExitStack | None = contextlib.ExitStack()
         self._lock = threading.Lock()
@@ -48,7 +53,7 @@ class Watch:
             if paths:
                 from hermes_bwrap.permissions.files.mask_watch import MaskWatch
 
-                stack.enter_context(MaskWatch(paths, self._broken, self._hide)).start()
+                stack.enter_context(MaskWatch(paths, self._broken, functools.partial(self._put_back, view))).start()
             self._running.close()
             self._running, self.paths = stack.pop_all(), paths
 
@@ -56,25 +61,37 @@ class Watch:
         self._services.later(lambda: self._services.end(error))
         self._sandbox.kill()  # an orderly close would leave it seconds in which to read the file
 
-    def _hide(self, path: str) -> bool:
-        is_hidden = self._hide_again is not None and self._hide_again(path)
-        if is_hidden and path not in self._told:
+    def _put_back(self, view: FileView, path: str) -> bool:
+        """Protect what has taken a watched path's name, and return whether that is done."""
+        if path in view.stale_sockets and not stale_sockets.needs_mask(path, self._sandbox.pid):
+            return True
+        is_read_only = _is_read_only_file(view, path)
+        if not self._handles or not (self._handles.protect_again if is_read_only else self._handles.hide_again)(path):
+            return False
+        if path not in self._told:
             self._told.add(path)
-            moment = f"{self._sandbox.plan.part} could open it for a moment"
-            message = f"{escaped(path)} was made anew, and is hidden again; {moment}."
+            now, gap = ("read-only", "change") if is_read_only else ("hidden", "open")
+            moment = f"{self._sandbox.plan.part} could {gap} it for a moment"
+            message = f"{escaped(path)} was made anew, and is {now} again; {moment}."
             self._services.later(lambda: self._services.say(message))
-        return is_hidden
+        return True
 
 
 def guard(
-    view: FileView, services: LaunchServices, sandbox: RunningSandbox, hide: Callable[[str], bool] | None = None
+    view: FileView, services: LaunchServices, sandbox: RunningSandbox, handles: "MountHandles | None" = None
 ) -> Watch:
     """Start watching the masks, and then confirm the mounts."""
-    watch = services.stack.enter_context(Watch(services, sandbox, hide))
+    watch = services.stack.enter_context(Watch(services, sandbox, handles))
     if view.rules or view.absent:
         watch.follow(view, sandbox.plan)
         confirm_mounts(view, sandbox.plan, sandbox, ["/"])
     return watch
+
+
+def _is_read_only_file(view: FileView, path: str) -> bool:
+    """Return whether the profile keeps this file read-only. The host may run one that is so for another reason."""
+    rule = view.rules.get(path)
+    return bool(rule and rule.access is Access.READ and not (rule.is_folder or rule.may_go or path in view.on_path))
 
 
 def _mounted_rules(view: FileView, plan: Plan) -> dict[str, Rule]:
@@ -153,8 +170,11 @@ def _to_watch(
     for path, rule in rules.items():
         narrows = rule.access is Access.NONE or (rule.access is Access.READ and view.around(path) is Access.WRITE)
         if narrows and (steps := _steps(path, host_paths)):
-            may_hide = rule.access is Access.NONE or path in view.empty_submodules
-            yield WatchedPath(steps, True, rule.may_go, may_hide and can_hide(path))
+            is_file = _is_read_only_file(view, path)
+            may_hide = is_file or rule.access is Access.NONE or path in view.empty_submodules
+            yield WatchedPath(steps, True, rule.may_go, may_hide and can_hide(path), is_file)
+    for path in view.stale_sockets:  # as with any new socket, its folder is not pinned
+        yield WatchedPath((os.path.dirname(path), path), True, True, True)
     for path in view.absent:
         if view.access(path) is not Access.NONE and (steps := _steps(path, host_paths)):
             yield WatchedPath(steps, False, True, path in view.to_hide and can_hide(path))

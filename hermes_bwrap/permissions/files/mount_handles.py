@@ -1,6 +1,7 @@
 """Descriptors of one running sandbox's mounts. Names would not do, since it can rename the folders in its /tmp."""
 
 import contextlib
+import errno
 import os
 import stat
 import threading
@@ -15,7 +16,7 @@ from hermes_bwrap.permissions.files.view import Access, FileView
 from hermes_bwrap.permissions.permission import LaunchServices, RunningSandbox
 from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.sandbox import live_mounts
-from hermes_bwrap.sandbox.plan import Hidden, Scratch, Writable
+from hermes_bwrap.sandbox.plan import Hidden, Scratch, Writable, in_place
 from hermes_bwrap.text import escaped
 
 
@@ -133,6 +134,22 @@ class MountHandles:
                         self.table[path] = Entry(Hidden(path, "denied", self.mask(target)))
         except OSError:
             return False
+        return True
+
+    def protect_again(self, path: str) -> bool:
+        """Make the file that is now at the path read-only, and return whether that is done."""
+        try:
+            with self.lock, contextlib.ExitStack() as stack, contextlib.suppress(FileNotFoundError):
+                for target in self.in_covered_folders(path):
+                    self.mask(target)
+                if not stat.S_ISREG((checked := os.fstat(target := stack.enter_context(self.opened(path)))).st_mode):
+                    return False
+                file = live_mounts.TreeMount("", path, False, checked=checked)
+                stack.callback(os.close, tree := live_mounts.build(self.namespace, [file]))
+                live_mounts.attach(self.namespace, tree, target)
+                self.table[path] = Entry(in_place(path, "granted for reading"), checked)
+        except OSError as error:
+            return error.errno == errno.ESTALE  # replaced once more, which is another event
         return True
 
     # Holds

@@ -34,8 +34,7 @@ def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
     scanned, sockets = functools.cache(scan.scan), functools.cache(scan.bound_sockets)
     for role, view in found.items():
         if earlier:
-            scans = earlier[role].scans.items()
-            view.scans = {path: each for path, each in scans if view.access(path) is earlier[role].access(path)}
+            view.keep_scans(earlier[role])
         masks.hide_denied(view, denied)
         if view.granted(Access.READ, Access.WRITE):
             masks.hide_secrets(view)
@@ -47,7 +46,7 @@ def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
         for old in (earlier or {}).values():
-            view.was_writable |= old.was_writable.union(filter(old.writer_of, view.granted(Access.READ)))
+            view.was_writable.update(old.was_writable, filter(old.writer_of, view.granted(Access.READ)))
     mounted = sorted({path for view in found.values() for path in view.rules})
     for view in found.values():
         _pin(view, mounted)

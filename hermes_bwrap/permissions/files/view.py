@@ -44,6 +44,7 @@ class WatchedPath(NamedTuple):
     covered: bool  # false for a path that does not exist
     may_go: bool
     can_be_hidden_again: bool = False  # whatever takes its name gets a new mask
+    must_return: bool = False  # a read-only file: while it is missing, the sandbox could make it
 
 
 class FileView:
@@ -53,6 +54,7 @@ class FileView:
         self.rules: dict[str, Rule] = {}
         self.absent: list[str] = []  # would be masked, but a mask would create them on the host
         self.to_hide: set[str] = set()  # those of them that would be hidden, and not just read-only
+        self.stale_sockets: set[str] = set()  # each gets a mask if the host binds it again
         self.without_git: list[str] = []  # writable folders that are no repository
         self.on_path: dict[str, str] = {}  # read-only parts of writable grants, each with the PATH entry that needs it
         self.empty_submodules: dict[str, str] = {}  # read-only folders, perhaps yet to be made, each with its work tree
@@ -65,6 +67,10 @@ class FileView:
     def warn(self, remark: str) -> None:
         self.remarks.append(remark)
         self.warnings.append(remark)
+
+    def keep_scans(self, earlier: "FileView") -> None:
+        """Take over what was found in each folder that has the same access as it had."""
+        self.scans = {path: found for path, found in earlier.scans.items() if self.access(path) is earlier.access(path)}
 
     def drop_redundant_rules(self) -> None:
         """Drop each rule that gives what would hold without it."""

@@ -51,6 +51,7 @@ class Decoys:
         self.variables = dict.fromkeys(SECRET_VARIABLES, self.secret)
         self._set_variables()
         self.readable, self.writable, self.exchange = (self.scratch / name for name in ("read", "write", "exchange"))
+        self.granted_later = self.scratch / "later"
         self._fill_grants()
         self.project = self.scratch / "project"
         make_decoy(self.project)
@@ -91,7 +92,8 @@ class Decoys:
         return folder
 
     def _fill_grants(self) -> None:
-        for folder in (self.readable, self.writable, self.writable / ".git", self.writable / "denied"):
+        writable = [top / name for top in (self.writable, self.granted_later) for name in ("", ".git", "denied")]
+        for folder in (self.readable, *writable):
             folder.mkdir()
             (folder / "secret").write_text(self.secret)
         for name in ("bin", "lib"):

@@ -11,7 +11,7 @@ from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.permissions import registry
 from hermes_bwrap.permissions.network.bridges import proxy_port
 from hermes_bwrap.permissions.reporting import Verdict
-from hermes_bwrap.proof.verify.checks import bwrap_options, files, homes, network, processes, system_calls
+from hermes_bwrap.proof.verify.checks import bwrap_options, files, homes, live_grants, network, processes, system_calls
 from hermes_bwrap.proof.verify.decoys import Decoys
 from hermes_bwrap.proof.verify.probe import COMMAND, Probe, ProbeError
 from hermes_bwrap.proof.verify.results import CheckGroup, Results
@@ -22,10 +22,15 @@ from hermes_bwrap.sandbox.plan import Bridge, Plan
 _REPORTS = registry.reports()
 _OF_EVERY_PART = (files.CHECKS, processes.CHECKS, system_calls.CHECKS, network.CHECKS)
 _OF_GRANTEES = (*_OF_EVERY_PART, homes.CHECKS, CheckGroup[SandboxTrial].joined(each.checks for each in _REPORTS))
+# The live grants come last, since they leave other mounts than the plan's.
 _GROUPS: Mapping[str, tuple[CheckGroup[SandboxTrial], ...]] = {
     "weston": _OF_EVERY_PART,
-    "app": (*_OF_GRANTEES, CheckGroup[SandboxTrial].joined(each.app_checks for each in _REPORTS)),
-    "agent": (*_OF_GRANTEES, CheckGroup[SandboxTrial].joined(each.agent_checks for each in _REPORTS)),
+    "app": (*_OF_GRANTEES, CheckGroup[SandboxTrial].joined(each.app_checks for each in _REPORTS), live_grants.CHECKS),
+    "agent": (
+        *_OF_GRANTEES,
+        CheckGroup[SandboxTrial].joined(each.agent_checks for each in _REPORTS),
+        live_grants.CHECKS,
+    ),
 }
 _EGRESS = CheckGroup[SandboxTrial].joined(each.network_checks for each in _REPORTS)
 # bwrap will not start without these, and names the one that it misses.

@@ -289,9 +289,6 @@ def ask(process, command):
     return process.stdout.readline().rstrip("\n")
 
 
-BIND = "python3 -c 'import socket as s; s.socket(s.AF_UNIX).bind(\"p/socket\")'"
-
-
 @pytest.mark.parametrize("more", [[], ["--browser"]])
 @pytest.mark.parametrize(
     ("path", "change"),
@@ -300,18 +297,61 @@ BIND = "python3 -c 'import socket as s; s.socket(s.AF_UNIX).bind(\"p/socket\")'"
         ("p/a/b/.env", "mv -f p/a/b/.env p/a/b/.env~; echo new >p/a/b/.env; rm p/a/b/.env~"),
         ("p/a/b", "rm -r p/a/b; mkdir p/a/b"),
         ("p/absent", "rm -f p/absent; echo new >p/absent"),
-        ("p/socket", f"rm p/socket; {BIND}"),
     ],
 )
 def test_a_lost_mask_is_put_back_each_time(bench, live, path, change, more):
-    bench.host(BIND)
-    process = live(*([] if path == "p/socket" else ["--deny", path]), *more)
+    process = live("--deny", path, *more)
     for _ in range(3):
         bench.host(change)
         until(lambda: ask(process, f"grep -c ' {bench.home}/{path} ' /proc/self/mountinfo") != "0", "the mask")
         assert "Permission denied" in ask(process, f"cat {path}")
     _, said = process.communicate(timeout=30)
     assert (process.returncode, said.count(f"{path} was made anew, and is hidden again")) == (0, 1)
+
+
+SERVE = "python3 -c 'import socket as s; a = s.create_server(\"p/a/socket\", family=s.AF_UNIX); {}'".format
+CONNECT = 's.socket(s.AF_UNIX).connect("p/a/socket")'
+
+
+@pytest.mark.parametrize("was_stale", [False, True])
+@pytest.mark.parametrize("more", [[], ["--browser"]])
+def test_a_socket_that_the_host_binds_again_is_hidden_each_time(bench, live, monkeypatch, was_stale, more):
+    monkeypatch.chdir(bench.home)
+    server = socket.create_server("p/a/socket", family=socket.AF_UNIX)
+    if was_stale:
+        server.close()
+    process = live(*more)
+    for _ in range(3):
+        server.close()
+        os.unlink("p/a/socket")
+        server = socket.create_server("p/a/socket", family=socket.AF_UNIX)
+        until(lambda: "Permission denied" in ask(process, "cat p/a/socket"), "the mask")
+    _, said = process.communicate(timeout=30)
+    server.close()
+    assert (process.returncode, said.count("p/a/socket was made anew, and is hidden again")) == (0, 1)
+
+
+def test_a_later_run_can_delete_and_bind_the_socket_that_an_earlier_one_left(bench):
+    assert bench.works(SERVE("pass"), write=["p"])
+    again = f"rm p/a/socket && {SERVE(f'import time; time.sleep(.2); {CONNECT}')}"
+    assert bench.works(again, "rm -r p/a", write=["p"]) == [again, "rm -r p/a"]
+    assert bench.said == []
+
+
+@pytest.mark.parametrize("change", ["sed -i s/$/!/ p/file", "mv p/file p/old; sed s/$/!/ p/old >p/file; rm p/old"])
+def test_a_read_only_file_that_the_user_saves_is_read_only_again(bench, live, change):
+    process = live("--ro", "p/file")
+    for marks in ("!", "!!"):
+        bench.host(change)
+        until(lambda: "Read-only" in ask(process, "touch p/file"), "the mount")
+        assert ask(process, "cat p/file") == f"content{marks}"
+    _, said = process.communicate(timeout=30)
+    assert (process.returncode, said.count("p/file was made anew, and is read-only again")) == (0, 1)
+
+
+def test_a_denied_file_that_appears_just_before_the_start_is_hidden(bench):
+    settings = {"write": ["p"], "deny": ["p/late"], "meanwhile": lambda: bench.make("p/late")}
+    assert bench.works("cat p/late", "cat p/file", **settings) == ["cat p/file"]
 
 
 def test_a_denied_file_that_the_sandbox_makes_is_kept_and_hidden(bench, live):
@@ -331,7 +371,10 @@ def test_a_denied_file_that_the_sandbox_makes_is_kept_and_hidden(bench, live):
         ),
         ("--strict --deny p/a/b/.env", "rm p/a/b/.env", "p/a/b/.env was moved"),
         ("--deny p/a/b/.env", "mv p/a p/z", "p/a/b/.env was moved"),
-        ("--ro p/file", "sed -i s/c/k/ p/file", "p/file was moved"),
+        ("--strict --ro p/file", "sed -i s/c/k/ p/file", "p/file was moved"),
+        ("--ro p/file", "rm p/file", "p/file was moved"),
+        ("--ro p/file", "rm p/file; mkdir p/file", "p/file was moved"),
+        ("--ro p/a/b", "rm -r p/a/b; mkdir p/a/b", "p/a/b was moved"),
         ("--deny p/x/y/key", "mkdir -p p/x/y; touch p/x/y/key", "p/x/y/key appeared"),
         ("--deny p/a/b/.env", "ln -s other p/draft; mv -T p/draft p/a/b/.env", "p/a/b/.env was moved"),
         ("--deny p/x/other", "ln -s a/b p/x", "p/x/other appeared"),
