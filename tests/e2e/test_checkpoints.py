@@ -11,9 +11,9 @@ import sys
 
 import pytest
 
-from tests.e2e.test_shell import Terminal
 from tests.support.folders import contents, fill
 from tests.support.parts import BIN, ROOT, part, stand_in_engines
+from tests.support.terminal import Terminal
 from tests.support.user import running
 from tests.support.waiting import becomes, until
 

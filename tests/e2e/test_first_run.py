@@ -11,10 +11,10 @@ from tests.e2e.test_agent import HERMES_HOME, close, in_agent
 from tests.e2e.test_doctor import doctor
 from tests.e2e.test_install import asar, make_app
 from tests.e2e.test_logins import api
-from tests.e2e.test_shell import Terminal
 from tests.support import layouts
 from tests.support.notices import Bus, Dunst
 from tests.support.parts import BIN, part
+from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
 AGENT = "version 0.22.0, commit aaaaaaaaa"

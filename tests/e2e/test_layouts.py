@@ -8,10 +8,10 @@ import sqlite3
 import pytest
 
 from tests.e2e.test_agent import HERMES_HOME, TOKEN
-from tests.e2e.test_shell import Terminal
 from tests.support import layouts
 from tests.support.appimage import pack
 from tests.support.parts import stand_in_engines
+from tests.support.terminal import Terminal
 
 
 @pytest.fixture(scope="module")

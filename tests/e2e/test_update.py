@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from hermes_bwrap.launch.code_snapshot import PACKAGES
-from tests.e2e.test_shell import Terminal
 from tests.support.notices import Bus, Dunst
 from tests.support.parts import part, stand_in_engines, with_agent
+from tests.support.terminal import Terminal
 from tests.support.waiting import becomes, until
 from tests.test_layers import TREES, imports
 
