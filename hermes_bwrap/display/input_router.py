@@ -62,9 +62,9 @@ class InputRouter:
         recent_input: RecentInput,
         gestures: Gestures,
         warn: Callable[[str], None] = lambda message: None,
-        enter_listeners: Sequence[Callable[[], None]] = (),
+        input_listeners: Sequence[Callable[[str], None]] = (),
     ) -> None:
-        self._enter_listeners = enter_listeners
+        self._input_listeners = input_listeners
         self.under_pointer: AppWindow | None = None
         self._shared = shared
         self._windows = windows
@@ -150,8 +150,8 @@ class InputRouter:
         if event.is_press and not event.is_synthetic and not self.keys.is_modifier_key(event):
             self._recent_input.note(event.time)
             gesture = self._gestures.paste_key() if self.keys.is_paste_key(event) else None
-            for listener in self._enter_listeners if self.keys.is_enter_key(event) else ():
-                listener()
+            for listener in self._input_listeners if self.keys.is_enter_key(event) else ():
+                listener("Enter")
         self._after(gesture, lambda: self.keys.forward(event))
 
     def _on_focus(self, event: FocusEvent) -> None:
@@ -198,6 +198,8 @@ class InputRouter:
         pressed, gesture = event.is_press, None
         if not event.is_synthetic and event.button not in WHEEL:
             self._recent_input.note(event.time)
+            for listener in self._input_listeners if pressed else ():
+                listener("click")
             gesture = self._gestures.button(event.button) if pressed else None
         self._after(gesture, lambda: self._press(window, event.button, pressed))
 

@@ -53,7 +53,7 @@ class DisplaySession:
         reports: Reports,
         main_size: Size | None = None,
         startup_id: str = "",
-        enter_listeners: Sequence[Callable[[], None]] = (),
+        input_listeners: Sequence[Callable[[str], None]] = (),
     ) -> None:
         self._desktop = desktop
         self._listener = listener
@@ -70,7 +70,7 @@ class DisplaySession:
         )
         self._clipboard = ClipboardGestures(desktop, shared, recent_input, permissions, reports.warn)
         self._inputs = InputRouter(
-            desktop, shared, self.windows, outputs, recent_input, self._clipboard, reports.warn, enter_listeners
+            desktop, shared, self.windows, outputs, recent_input, self._clipboard, reports.warn, input_listeners
         )
         self.keymap_loaded = self._inputs.keys.map_loaded
         self._cursors = desktop.cursors()

@@ -87,7 +87,7 @@ class LaunchContext:
             folder=self.paths.sockets,
             snapshot=self.snapshot,
             has_window=has_window,
-            enter_listeners=[],
+            input_listeners=[],
             file_followers=[],
             mounted={},
         )

@@ -59,7 +59,7 @@ class Display:
             DisplayReports(supervisor, context.log("display"), context.announce),
             size and size.times(settings.scale),
             startup_id,
-            context.services.enter_listeners,
+            context.services.input_listeners,
         )
         stack.callback(self._session.close)
         self._windows = self._session.windows

@@ -87,7 +87,7 @@ class LaunchServices(Record):
     folder: Path = _NOWHERE  # the launch's own, which goes with it
     snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone
     has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
-    enter_listeners: list[Callable[[], None]] = []  # noqa: RUF012 - each is called when the user presses Enter there
+    input_listeners: list[Callable[[str], None]] = []  # noqa: RUF012 - called with "Enter" or "click" from the window
     file_followers: list[FileFollower] = []  # noqa: RUF012
     mounted: "dict[Role, tuple[Sandbox, MountHandles, Watch]]" = {}  # noqa: RUF012 - those whose mounts can change
 

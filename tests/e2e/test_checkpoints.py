@@ -242,7 +242,10 @@ def test_the_window_comes_first_then_enter_and_the_end_take_checkpoints(start, u
     desktop.do("key", "Return")
     until(lambda: reasons(user, "probe")[1:], "a checkpoint")
     assert reasons(user, "probe") == ["start", "Enter"]
-    app.shell(f"echo >{project}/.envrc")
+    app.shell(f"echo >{exchange}/clicked")
+    desktop.click(app.window, 5, 5)
+    until(lambda: reasons(user, "probe") == ["start", "Enter", "change"], "the click's checkpoint", 20)
+    app.shell(f"rm {exchange}/clicked; echo >{project}/.envrc")
     run(user, "stop", "probe")
     assert (app.wait(), reasons(user, "probe")[-1]) == (0, "end")
     assert f"without asking: {project}/.envrc. See: hermes-bwrap changes probe" in app.output

@@ -54,7 +54,9 @@ class Keeper:
         self._said: set[str] = set()
 
     def __enter__(self) -> Self:
-        self._services.enter_listeners.append(lambda: self._order(self._on_enter))
+        # A click can send a message or revert files as Enter can.
+        orders = {"Enter": self._on_enter, "click": lambda: self._take_if_changed(catalog.CHANGE)}
+        self._services.input_listeners.append(lambda kind: self._order(orders[kind]))
         return self
 
     def begin_now(self, folders: Mapping[str, bool]) -> None:
@@ -191,8 +193,11 @@ class Keeper:
 
     def _on_enter(self) -> None:
         self._begin(dict.fromkeys(self._failed, False), self._failed)
+        self._take_if_changed(catalog.ENTER)
+
+    def _take_if_changed(self, reason: str) -> None:
         if self._due < math.inf or any(is_readable(descriptor, 0) for descriptor in self._watcher.descriptors):
-            self._take(catalog.ENTER)
+            self._take(reason)
 
     def _take(self, reason: str) -> None:
         may_have_missed = self._watcher.forget()  # a new folder can change between its reading and its watch
