@@ -88,6 +88,7 @@ class LaunchContext:
             snapshot=self.snapshot,
             has_window=has_window,
             input_listeners=[],
+            key_sources={},
             file_followers=[],
             mounted={},
         )

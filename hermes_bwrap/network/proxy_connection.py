@@ -5,6 +5,7 @@ Both sockets are non-blocking, and every wait also watches the client, so that s
 
 from __future__ import annotations
 
+import contextlib
 import select
 import socket
 import time
@@ -12,7 +13,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from hermes_bwrap.network import socks
-from hermes_bwrap.network.proxy_replies import ESTABLISHED, TLS_ACCESS_DENIED, Refused, Unreachable
+from hermes_bwrap.network.inspection import Inspection
+from hermes_bwrap.network.proxy_replies import ESTABLISHED, TLS_ACCESS_DENIED, TLS_INTERNAL_ERROR, Refused, Unreachable
 from hermes_bwrap.network.proxy_request import READ_SIZE, Head, HeadReader, tunnel_destination
 from hermes_bwrap.network.rules import Decision, Destination
 from hermes_bwrap.network.tunnel_check import TunnelCheck, Verdict
@@ -34,7 +36,10 @@ class ProxyConnection:
         report: Callable[[Decision], None],
         section: str,
         handshake_seconds: float,
+        inspection: Callable[[], Inspection | None] = lambda: None,
     ) -> None:
+        """`inspection` returns what came with the latest connection from `dial`, if its host has a held key."""
+        self._inspection = inspection
         self._client = client
         self._dial = dial
         self._report = report
@@ -44,28 +49,35 @@ class ProxyConnection:
         self._socks: socks.Handshake | None = None  # until its request is answered
         self._tunnel: TunnelCheck | None = None
         self._transaction: HttpTransaction | None = None
+        self._direct: Destination | None = None  # until it has been dialled
 
-    def serve(self) -> socket.socket | None:
-        """Return the server's socket once there is nothing more to check, or None when the connection is over."""
+    def serve(self, direct: Destination | None = None) -> socket.socket | None:
+        """Return the server's socket once there is nothing more to check, or None when the connection is over.
+
+        `direct` is the destination of a client that knows of no proxy. Its connection counts as a tunnel.
+        """
+        self._direct = direct
         try:
-            if self._serve_requests():
+            if self._serve_requests(direct):
                 server, self._server = self._server, None
                 return server
         except Refused as refusal:
             self._report(refusal.decision)
             self._reply(self._encode_refusal(refusal))
         except Unreachable as failure:
-            self._reply(socks.reply(socks.HOST_UNREACHABLE) if self._socks else failure.reply())
+            reply = socks.reply(socks.HOST_UNREACHABLE) if self._socks else failure.reply()
+            self._reply(self._for_direct_client(reply, TLS_INTERNAL_ERROR) if self._direct else reply)
         finally:
             self._drop_server()
         self._linger()
         return None
 
-    def _serve_requests(self) -> bool:
+    def _serve_requests(self, tunnel: Destination | None) -> bool:
         """Serve requests. Return True once one leaves the rest to the relay, and False when there are no more."""
-        untrusted_rest = self._receive(self._deadline())
-        tunnel = None
-        if untrusted_rest.startswith(bytes([socks.VERSION])):
+        if tunnel:
+            if (untrusted_rest := self._open_tunnel(tunnel, b"", b"")) is None:
+                return True
+        elif (untrusted_rest := self._receive(self._deadline())).startswith(bytes([socks.VERSION])):
             tunnel, untrusted_early = self._read_socks(untrusted_rest)
             if (untrusted_held := self._open_tunnel(tunnel, socks.reply(socks.SUCCEEDED), untrusted_early)) is None:
                 return True
@@ -108,7 +120,7 @@ class ProxyConnection:
     def _open_tunnel(self, destination: Destination, success: bytes, untrusted_early: bytes) -> bytes | None:
         """Open a tunnel. Return the start of the plain HTTP in it, or None if the relay can take the rest."""
         self._server = self._dial(destination)
-        self._socks, self._tunnel = None, TunnelCheck(destination)
+        self._socks, self._direct, self._tunnel = None, None, TunnelCheck(destination)
         self._send(self._client, success)
         verdict = self._check_tunnel(self._tunnel, self._server, untrusted_early)
         if verdict is Verdict.HTTP:
@@ -163,7 +175,16 @@ class ProxyConnection:
         """Return a refusal in the protocol that the client is speaking at this point."""
         if self._socks:
             return self._socks.refusal
+        if self._direct:
+            return self._for_direct_client(refusal.reply(self._section), TLS_ACCESS_DENIED)
         return TLS_ACCESS_DENIED if self._tunnel and self._tunnel.is_tls else refusal.reply(self._section)
+
+    def _for_direct_client(self, response: bytes, alert: bytes) -> bytes:
+        """Return the alert to a client that has begun TLS, and else the text: ssh, for one, shows it."""
+        with contextlib.suppress(TimeoutError):
+            if self._receive(time.monotonic() + _PAUSE_SECONDS).startswith(b"\x16"):
+                return alert
+        return response
 
     def _reply(self, reply: bytes) -> None:
         if self._transaction is None or not self._transaction.answered:

@@ -4,6 +4,7 @@ from hermes_bwrap.network.rules import Decision, Destination
 
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 TLS_ACCESS_DENIED = bytes((21, 3, 3, 0, 2, 2, 49))  # an alert record: fatal, access_denied
+TLS_INTERNAL_ERROR = bytes((21, 3, 3, 0, 2, 2, 80))
 
 BAD_REQUEST = "400 Bad Request"
 FORBIDDEN = "403 Forbidden"

@@ -20,6 +20,7 @@ from hermes_bwrap.sandbox import sockets
 from hermes_bwrap.sandbox.plan import Plan, PlanFragment
 
 if TYPE_CHECKING:
+    from hermes_bwrap.network.inspection import Inspection
     from hermes_bwrap.permissions.files.mount_check import Watch
     from hermes_bwrap.permissions.files.mount_handles import MountHandles
     from hermes_bwrap.permissions.files.view import FileView, Survey
@@ -67,6 +68,16 @@ class FileFollower(NamedTuple):
     after: Callable[[Profile, "Survey"], None]  # on the event loop, with those in force, also if the change has failed
 
 
+class KeySource(Protocol):
+    """One sandbox's held keys, as the launcher's side of the proxy asks for them. It is used on any thread."""
+
+    def names(self, host: str, port: int) -> tuple[str, ...]:
+        """Return the keys that this host has now, at once. If a reload changes them, its open connections are ended."""
+
+    def inspection(self, host: str, port: int) -> "Inspection":
+        """Return all that the proxy needs for such a host. It may block. A LaunchError refuses the connection."""
+
+
 class LaunchServices(Record):
     """What a running launch offers. Only `later`, `publish` and what `log` returns may be used on other threads."""
 
@@ -88,6 +99,7 @@ class LaunchServices(Record):
     snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone
     has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
     input_listeners: list[Callable[[str], None]] = []  # noqa: RUF012 - called with "Enter" or "click" from the window
+    key_sources: dict[Role, KeySource] = {}  # noqa: RUF012
     file_followers: list[FileFollower] = []  # noqa: RUF012
     mounted: "dict[Role, tuple[Sandbox, MountHandles, Watch]]" = {}  # noqa: RUF012 - those whose mounts can change
 
