@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, Self
 
@@ -15,11 +16,13 @@ from hermes_bwrap.permissions.files.mount_change import RESTART, MountChanger
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices
+from hermes_bwrap.profile.keys import Key
 from hermes_bwrap.profile.model import Files, Profile, Role
 from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox.plan import Mount
 
 POLL_SECONDS = 0.02
+MOST_TRIED_ALONE = 20
 
 
 class _Grants(NamedTuple):
@@ -40,6 +43,7 @@ class LiveGrants:
         self._wanted: Profile | None = None
         self._task: asyncio.Task[None] | None = None
         self._notes: list[str] = []
+        self._left_out: dict[str, str] = {}  # the cause, by real path
         self._error: LaunchError | None = None
 
     def __enter__(self) -> Self:
@@ -57,6 +61,7 @@ class LiveGrants:
             "busy": self._task is not None,
             "error": self._error and [self._error.cause, self._error.fix],
             "notes": self._notes,
+            "left_out": dict(self._left_out),
             "held": sorted(self._services.write_holds.held),
         }
 
@@ -71,7 +76,7 @@ class LiveGrants:
             while any(role not in self._services.sandboxes for role in self._roles):  # one is still starting
                 await asyncio.sleep(POLL_SECONDS)
             while wanted := self._wanted:
-                self._wanted = self._error = None
+                self._wanted, self._error, self._left_out = None, None, {}
                 try:
                     await event_loop.on_daemon_thread(functools.partial(self._apply, wanted))
                 except LaunchError as error:
@@ -94,8 +99,36 @@ class LiveGrants:
             for role in filter(self._services.mounted.__contains__, self._roles):
                 grantee = self._grantee(self._in_force, role)
                 self._changers[role] = MountChanger(grantee, self._in_force.mounts[role], self._services)
+        profile, _ = available(_with_files_of(wanted, self._in_force.profile))
+        try:
+            self._put_in_force(profile)
+        except LaunchError as error:
+            self._apply_in_parts(profile, error)
+
+    def _apply_in_parts(self, profile: Profile, error: LaunchError) -> None:
+        """Apply what is taken away, and then each new grant alone, so that one that fails holds nothing else up."""
+        assert self._in_force is not None
+        lists = [(Key("{role}.files." + name), role) for name in ("read", "write") for role in profile.roles]
+        new = []
+        for key, role in (*lists, (Key("projects.paths"), profile.roles[0])):
+            paths, known = key.value(profile, role), key.value(self._in_force.profile, role)
+            new += [(key, role, path) for path in paths if path not in known]
+            profile = key.with_value(profile, role, tuple(path for path in paths if path in known))
+        if not new:
+            raise error
+        self._put_in_force(profile)
+        for count, (key, role, path) in enumerate(new):
+            try:
+                if count >= MOST_TRIED_ALONE or len(new) == 1:
+                    raise error
+                self._put_in_force(wider := key.with_value(profile, role, (*key.value(profile, role), path)))
+                profile = wider
+            except LaunchError as failure:
+                self._left_out[os.path.realpath(path)] = failure.cause
+
+    def _put_in_force(self, profile: Profile) -> None:
+        assert self._in_force is not None
         old = self._in_force
-        profile, _ = available(_with_files_of(wanted, old.profile))
         if profile == replace(old.profile, added=profile.added):
             return
         services = replace(self._services, stack=self._stack, say=self._say)

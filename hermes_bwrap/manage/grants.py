@@ -119,21 +119,23 @@ def _is_of_files(edit: Edit) -> bool:
 
 
 def _await_files(name: str, edits: list[Edit]) -> _Files:
-    projects = {os.path.realpath(granted_path(edit.value)) for edit in edits if edit.key == "projects.paths"}
-    outcomes = [_await_launch(address, projects) for address in control_client.addresses(name)]
+    added = (edit for edit in edits if isinstance(edit, Add) and _is_of_files(edit))
+    paths = {os.path.realpath(granted_path(edit.value)) for edit in added}
+    outcomes = [_await_launch(address, paths) for address in control_client.addresses(name)]
     return _Files(all(each.are_in_force for each in outcomes), [note for each in outcomes for note in each.notes])
 
 
-def _await_launch(address: Path, projects: set[str]) -> _Files:
+def _await_launch(address: Path, added: set[str]) -> _Files:
     """Wait until the launch has changed its mounts, and a little for the first checkpoint of a new project."""
     started = time.monotonic()
     while report := control_client.ask(address, "files"):
-        held, seconds = projects.intersection(report["held"]), time.monotonic() - started
+        held, seconds = added.intersection(report["held"]), time.monotonic() - started
         if not report["busy"] and report["error"]:
             return _Files(False, [report["error"][0]])
         if not report["busy"] and (not held or seconds > CHECKPOINT_SECONDS):
             waiting = [f"{escaped(folder)} is read-only until its first checkpoint has been taken." for folder in held]
-            return _Files(True, [*report["notes"], *waiting])
+            causes = dict.fromkeys(cause for path, cause in report["left_out"].items() if path in added)
+            return _Files(not causes, [*report["notes"], *waiting, *causes])
         if seconds > CHANGE_SECONDS:
             return _Files(False, ["The running launch is still at work on it."])
         time.sleep(POLL_SECONDS)

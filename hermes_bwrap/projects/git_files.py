@@ -97,3 +97,11 @@ def _gitlinks_in(untrusted: bytes, hash_bytes: int) -> Iterator[tuple[str, bool]
                 raise ValueError(name)
             yield os.fsdecode(name), bool(is_extended and untrusted[flags + 2] & _SKIP_WORKTREE)
         start = end + 1 if version == 4 else start + (end - start + 8 & ~7)
+
+
+def identity(path: str) -> str:
+    """Return the device and inode of what is at the path, or nothing."""
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        return f"{status.st_dev}:{status.st_ino}"
+    return ""

@@ -12,9 +12,8 @@ from typing import Any
 
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.profile import directories
-from hermes_bwrap.projects.git_files import read
+from hermes_bwrap.projects.git_files import identity, read
 from hermes_bwrap.projects.git_store import GitStore
-from hermes_bwrap.projects.real_repository import identity
 from hermes_bwrap.sandbox import base
 from hermes_bwrap.sandbox.bwrap import Sandbox, Streams, is_readable
 from hermes_bwrap.sandbox.plan import Mount, Plan, PlanFragment, ReadOnly, Text, Writable, in_place, variables

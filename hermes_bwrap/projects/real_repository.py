@@ -1,10 +1,9 @@
 """Find the git folders of a work tree without running git, and tell whether a private repository can stand in."""
 
-import contextlib
 import os
 import re
 
-from hermes_bwrap.projects.git_files import read
+from hermes_bwrap.projects.git_files import identity, read
 from hermes_bwrap.records import Record
 
 MAX_SUBMODULES = 100
@@ -63,13 +62,6 @@ def dangling_submodules(work_tree: str) -> list[str]:
     paths = re.findall(r"(?m)^[ \t]*path = ([^\0\n]*)$", read(f"{work_tree}/.gitmodules"))[:MAX_SUBMODULES]
     pointers = {path: read(f"{work_tree}/{path}/.git").removeprefix("gitdir: ") for path in paths}
     return [path for path, to in pointers.items() if to and not os.path.isdir(_resolve(f"{work_tree}/{path}", to))]
-
-
-def identity(path: str) -> str:
-    with contextlib.suppress(OSError):
-        status = os.lstat(path)
-        return f"{status.st_dev}:{status.st_ino}"
-    return ""
 
 
 def _refuse_unsupported(folder: str, common: str) -> None:

@@ -93,9 +93,9 @@ def set_read_only(namespace: int, mounts: Iterable[int], is_read_only: bool, fla
     _within(namespace, change)
 
 
-def end_writing(namespace: int, mount: int) -> None:
-    """Make a mount read-only with all below it. The kernel refuses while a file in them is open for writing."""
-    set_read_only(namespace, [mount], True, _AT_RECURSIVE)
+def end_writing(namespace: int, mount: int, with_those_below: bool) -> None:
+    """Make a mount read-only. The kernel refuses while a file in it is open for writing."""
+    set_read_only(namespace, [mount], True, _AT_RECURSIVE * with_those_below)
 
 
 def writable_root(namespace: int) -> int:

@@ -1,10 +1,13 @@
 """File grants and projects that change while a sandbox runs."""
 
+import contextlib
 import os
 import random
 import re
 import shutil
+import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -12,7 +15,7 @@ from hermes_bwrap.manage import grants
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Access
 from hermes_bwrap.permissions.registry import load_profile
-from tests.support.git import repository
+from tests.support.git import Shell, repository
 from tests.support.waiting import until
 
 IN_FORCE = "The running launch has the new"
@@ -126,12 +129,15 @@ def test_renaming_the_folders_above_a_grant_escapes_neither_a_mask_nor_a_revoke(
     assert not launch.works("cat /tmp/moved/p/file")
 
 
-def test_a_grant_that_cannot_be_mounted_changes_nothing_and_can_be_repeated(live, user):
+def test_a_grant_that_cannot_be_mounted_holds_no_other_up_and_can_be_repeated(live, user):
     launch = live()
     launch.run(f"mkdir -p {user.home} /tmp/decoy; ln -s /tmp/decoy {user.home}/p")
     said = launch.change("grant", "--ro", "p/a", "--ro", "single")
     assert "there is a link on the way" in said and "restart it" in said and IN_FORCE not in said
-    assert launch.run("ls /tmp/decoy") == "" and not launch.works(f"cat {user.home}/single")
+    assert launch.run("ls /tmp/decoy") == "" and launch.works("cat ~/single")
+    launch.applied("revoke", "--ro", "single")
+    assert not launch.works(f"cat {user.home}/single")
+    launch.applied("grant", "--ro", "single")
     launch.run(f"rm {user.home}/p")
     launch.applied("grant", "--ro", "p/a")
     assert launch.run("cat ~/p/a/other ~/single") == "contentcontent"
@@ -189,6 +195,96 @@ def test_a_git_folder_that_the_sandbox_could_write_gets_no_private_one(live, use
     launch.applied("revoke", "--rw", site.folder / ".git")
     until(lambda: "the running sandbox could write it" in launch.said.read_text(), "the notice")
     assert not launch.works("touch ~/site/.git/new") and not (user.data("probe") / "git").exists()
+
+
+def test_a_process_in_a_folder_that_stays_granted_is_named_and_can_still_write_there(live, user):
+    user.write("p/a/b/file", "")
+    launch = live('[app.files]\nread = ["~/p"]\nwrite = ["~/p/a/b"]\ndeny = ["~/p/a/.env"]')
+    launch.run("cd ~/p/a/b")
+    assert "is still open in bash" in launch.change("revoke", "--ro", "p")
+    assert launch.works("touch new && cat ../other")
+    os.replace(user.write("draft", "saved"), user.home / "p/a/.env")
+    until(lambda: not launch.works("cat ../.env"), "the new mask")
+    launch.applied("grant", "--deny", "p/a/other")
+    assert not launch.works("cat ../other")
+
+
+def test_what_becomes_writable_is_searched_anew(live, user):
+    site = repository(user.home)
+    for name in ("replaced/file", "w/read/file", "w/denied/file"):
+        user.write(name, "")
+    launch = live('[app.files]\nwrite = ["~/w", "~/replaced"]\nread = ["~/w/read"]\ndeny = ["~/w/denied"]')
+    clones = ["replaced", "w/read/clone", "w/denied/clone"]
+    site(f"mv ../replaced ../old; for name in {' '.join(clones)}; do git clone -q . ../$name; done")
+    launch.applied("revoke", "--ro", "w/read", "--deny", "w/denied")
+    launch.applied("grant", "--ro", "single")
+    for clone in clones:
+        assert launch.works(f"touch ~/{clone}/first") and not launch.works(f"touch ~/{clone}/.git/hooks/planted")
+
+
+def test_what_the_user_deletes_or_replaces_stops_no_later_change(live, user):
+    repository(user.home, "origin")("git clone -q . ../site")
+    for name in ("out/file", "p/out/file"):
+        user.write(name, "")
+    launch = live('projects.paths = ["~/site"]\n[app.files]\nread = ["~/single", "~/out", "~/p"]\nwrite = ["~/p/out"]')
+    launch.applied("revoke", "--project", "site")
+    Shell(user.home, user.home)("rm -rf site out p/out; git clone -q origin site; mkdir out; echo new >out/file")
+    os.replace(user.write("draft", "saved"), user.home / "single")
+    launch.applied("grant", "--project", "site", "--deny", "p/file")
+    assert launch.run("cat ~/single ~/out/file") == "savednew" and not launch.works("cat ~/p/file")
+    assert launch.run("git -C ~/site commit -q --allow-empty -m second") == ""
+    until(lambda: Shell(user.home / "site", user.home).log()[0] == "second", "the commit")
+
+
+def test_a_denied_file_that_was_granted_alone_does_not_come_back_when_it_is_saved(live, user):
+    launch = live('[app.files]\nread = ["~/single"]')
+    launch.applied("grant", "--rw", "single")
+    launch.run("exec 7<~/single")
+    assert "is still open in bash" in launch.change("grant", "--deny", "single")
+    os.replace(user.write("draft", "saved"), user.home / "single")
+    assert not launch.works(f"cat {user.home}/single")
+
+
+def test_files_that_are_saved_during_a_grant_are_hidden_again(live, user):
+    names = [f"p/secret{number}" for number in range(24)]
+    for name in names:
+        user.write(name, "secret")
+    launch = live(f'[app.files]\nwrite = ["~/p"]\ndeny = {[f"~/{name}" for name in names]}')
+    for command in ("grant", "revoke"):
+        running = user.start("hermes-bwrap", command, "probe", "--ro", "single")
+        for _ in range(20):
+            for name in names:
+                os.replace(user.write("draft", "secret"), user.home / name)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                running.wait(0.03)
+                break
+        assert running.wait() == 0 and IN_FORCE in running.output
+        until(lambda: launch.run("grep -ls secret ~/p/secret*") == "", "the masks")
+
+
+def test_the_sandbox_may_make_its_own_repository_again_after_a_grant(live, user):
+    profile = '[app.files]\nwrite = ["~/p"]'
+    assert user.run("hermes-bwrap", "exec", "--rw", "p", "--", "git", "init", user.home / "p/own").status == 0
+    launch = live(profile)
+    assert launch.works("rm -rf ~/p/own")
+    launch.applied("grant", "--ro", "single")
+    assert launch.works("git init ~/p/own")
+    launch.applied("revoke", "--ro", "single")
+    assert launch.works("touch ~/p/own/.git/new")
+
+
+def test_a_wider_grant_takes_over_the_link_in_the_home(live, user):
+    launch = live('[app.files]\nread = ["~/p/a"]')
+    launch.applied("grant", "--rw", "p")
+    assert launch.works("touch ~/p/new") and (user.home / "p/new").exists()
+
+
+def test_var_tmp_outlasts_the_grant_that_brought_it(live):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        launch = live(f'[app.files]\nread = ["{folder}"]')
+        launch.run("echo mine >/var/tmp/own")
+        launch.applied("revoke", "--ro", folder)
+        assert launch.run("cat /var/tmp/*") == "mine"
 
 
 FOLDERS = ["t", "t/a", "t/a/b", "t/a/b/c", "t/a/.git", "t/d", "u"]

@@ -15,6 +15,7 @@ from hermes_bwrap.permissions.files.survey import project_folders
 from hermes_bwrap.permissions.permission import FileFollower, Grantee, LaunchServices, Permission
 from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.projects.git_files import identity
 
 if TYPE_CHECKING:
     from hermes_bwrap.permissions.checkpoints.keeper import Keeper
@@ -38,10 +39,10 @@ def prepare(grantee: Grantee, services: LaunchServices) -> None:
         return
     place = services.stack.enter_context(contextlib.ExitStack())  # closed after the sandboxes have ended
     keeper = functools.cache(lambda: place.enter_context(_rest()[0](grantee.profile, services)))
-    known: list[str] = []
+    known: dict[str, str] = {}  # each with its identity: a folder that takes another's place is new
 
     def hold(profile: Profile) -> dict[str, bool]:
-        new = settings.new_folders(profile, known)
+        new = settings.new_folders(profile, [folder for folder in known if known[folder] == identity(folder)])
         projects = project_folders(profile) if new else []
         for folder, is_empty in new.items():
             if not is_empty or folder in projects:
@@ -50,14 +51,15 @@ def prepare(grantee: Grantee, services: LaunchServices) -> None:
 
     def follow(profile: Profile) -> None:
         new = hold(profile)
-        known[:] = settings.folders(profile)
+        known.clear()
+        known.update({folder: identity(folder) for folder in settings.folders(profile)})
         services.later(lambda: keeper().follow(profile, new))
 
     profile = grantee.profile
     if services.has_window and _can_hold(profile):
         follow(profile)
     elif first := settings.new_folders(profile, known):
-        known += first
+        known.update({folder: identity(folder) for folder in first})
         keeper().begin_now(first)
     services.file_followers.append(FileFollower(lambda coming, _: hold(coming), lambda now, _: follow(now)))
 

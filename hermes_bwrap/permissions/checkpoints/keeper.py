@@ -178,7 +178,7 @@ class Keeper:
             return
         errors = self._recorder.begin(folders)
         self._failed = [folder for folder in errors if folder in projects]
-        self._active += [folder for folder in folders if folder not in errors]
+        self._active = [folder for folder in dict.fromkeys([*self._active, *folders]) if folder not in errors]
         if not self._watch():
             self._announce(NO_WATCHES)
         for folder in folders:

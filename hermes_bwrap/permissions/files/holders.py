@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import psutil
@@ -15,10 +15,8 @@ class Holder(NamedTuple):
 
     name: str  # with the host's process id, fit to be shown
     untrusted_paths: set[str]
+    untrusted_folders: set[str]  # those of them from which it can go on to other paths
     has_own_mounts: bool  # a mount namespace of its own, which no change reaches
-
-    def holds(self, is_meant: Callable[[str], bool]) -> bool:
-        return self.has_own_mounts or any(map(is_meant, self.untrusted_paths))
 
 
 def holders(pid: int | None) -> list[Holder]:
@@ -27,19 +25,23 @@ def holders(pid: int | None) -> list[Holder]:
     with contextlib.suppress(psutil.Error, OSError):
         mounts = os.readlink(f"/proc/{pid}/ns/mnt")
         for process in psutil.Process(pid).children(recursive=True):
-            paths: set[str] = set()
+            paths, folders = set[str](), set[str]()
             with contextlib.suppress(psutil.Error, OSError):
                 has_own_mounts = os.readlink(f"/proc/{process.pid}/ns/mnt") != mounts
-                found.append(Holder(f"{escaped(process.name())} (process {process.pid})", paths, has_own_mounts))
-                paths.update(_paths(process.pid))
+                found.append(
+                    Holder(f"{escaped(process.name())} (process {process.pid})", paths, folders, has_own_mounts)
+                )
+                for path, is_folder in _paths(process.pid):
+                    paths.add(path)
+                    folders.update([path] if is_folder else [])
     return found
 
 
-def _paths(pid: int) -> Iterator[str]:
-    """Yield a process's working directory, its mapped files and its open ones."""
-    yield os.readlink(f"/proc/{pid}/cwd")
+def _paths(pid: int) -> Iterator[tuple[str, bool]]:
+    """Yield a process's working directory, its mapped files and its open ones, each with whether it is a folder."""
+    yield os.readlink(f"/proc/{pid}/cwd"), True
     with open(f"/proc/{pid}/maps", "rb") as maps:
-        yield from (os.fsdecode(line.rstrip(b"\n").split(None, 5)[-1]) for line in maps)
+        yield from ((os.fsdecode(line.rstrip(b"\n").split(None, 5)[-1]), False) for line in maps)
     for number in os.listdir(f"/proc/{pid}/fd"):
         with contextlib.suppress(FileNotFoundError):
-            yield os.readlink(f"/proc/{pid}/fd/{number}")
+            yield os.readlink(link := f"/proc/{pid}/fd/{number}"), os.path.isdir(link)

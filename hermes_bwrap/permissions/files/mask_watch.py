@@ -1,5 +1,6 @@
 """Notice when a mask is lost. The kernel drops a mount whose file the host deletes or saves by renaming."""
 
+import contextlib
 import os
 import select
 import threading
@@ -13,6 +14,7 @@ from hermes_bwrap.permissions.files.view import WatchedPath
 from hermes_bwrap.text import escaped
 
 RETURN_SECONDS = 0.5  # for an editor that removes a file before it writes the new one
+_MOST_LAST_READS = 100  # enough for the usual length of inotify's queue
 _LIMITS = "Check its folders' modes, or raise the sysctls fs.inotify.max_user_instances and max_user_watches."
 
 
@@ -77,15 +79,23 @@ class MaskWatch:
             watcher.register(descriptor, select.POLLIN)
         try:
             while self._stop not in (ready := dict(watcher.poll(RETURN_SECONDS * 250 if self._missing else None))):
-                for event in self._inotify.read() if ready else ():
-                    self._judge(event)
+                if ready:
+                    self._read()
                 for guard, deadline in self._missing.items():
                     if time.monotonic() > deadline and not os.path.lexists(guard.steps[-1]):
                         raise _uncovered(guard)
+            with contextlib.suppress(BlockingIOError):  # a watch that takes over knows nothing of the queued events
+                for _ in range(_MOST_LAST_READS):
+                    self._read()
         except LaunchError as error:
             self._broken(error)
         except Exception as error:  # a watch that has failed protects nothing
             self._broken(LaunchError(f"The masks can no longer be watched: {error!r}.", "Start again."))
+
+    def _read(self) -> None:
+        """Judge the last of each set of equal events, so that a file that is saved again and again builds no queue."""
+        for event in reversed(dict.fromkeys(reversed(list(self._inotify.read())))):
+            self._judge(event)
 
     def _judge(self, event: inotify.Event) -> None:
         if event.kind & inotify.OVERFLOW:

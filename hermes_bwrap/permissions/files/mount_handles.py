@@ -32,16 +32,16 @@ class MountHandles:
         self.lock = threading.RLock()  # for all of this object
         self.table = mount_table.table_of(sandbox.plan, view)
         self.is_open = True
+        self._parents: dict[str, int] = {}  # of each mount in a scratch folder, by the mount's target
         self._covered: list[tuple[str, int]] = []
         self._beneath: dict[str, int] = {}  # those of them that a detach would show again
-        self._stacked: set[str] = set()  # the targets beneath which there are other mounts
+        self._stacked: set[str] = set()  # the folders beneath which there are other mounts
         self._held: list[tuple[str, int]] = []
         try:
             self.namespace = os.open(f"/proc/{sandbox.pid}/ns/mnt", os.O_RDONLY)
-            self._tops = {"/": os.open(f"/proc/{sandbox.pid}/root", os.O_PATH)}
+            self._root = os.open(f"/proc/{sandbox.pid}/root", os.O_PATH)
             for target in view.rules.keys() & self.table.keys():
-                if (entry := mount_table.above(self.table, target)) and isinstance(entry.mount, Scratch):
-                    self._tops[target] = self.open(target)
+                self._keep_parent(target)
         except OSError as error:
             raise LaunchError(f"The sandbox's mounts cannot be checked: {error.strerror}.", "Start again.") from None
         services.write_holds.on_release(self.release)
@@ -52,13 +52,20 @@ class MountHandles:
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.is_open = False
-            for _path, descriptor in (("", self.namespace), *self._tops.items(), *self._covered, *self._held):
+            named = (*self._parents.items(), *self._covered, *self._held)
+            for descriptor in (self.namespace, self._root, *(descriptor for _path, descriptor in named)):
                 os.close(descriptor)
             self._held.clear()
 
+    def _keep_parent(self, target: str) -> None:
+        entry = mount_table.above(self.table, target)
+        if entry and isinstance(entry.mount, Scratch) and target not in self._parents:
+            self._parents[target] = self.open(os.path.dirname(target))
+
     def open(self, path: str) -> int:
-        top = next(step for step in ancestors(path) if step in self._tops)
-        return live_mounts.open_below(self._tops[top], path.removeprefix(top))
+        if top := next((step for step in ancestors(path) if step in self._parents), None):
+            return live_mounts.open_below(self._parents[top], os.path.relpath(path, os.path.dirname(top)))
+        return live_mounts.open_below(self._root, path)
 
     @contextlib.contextmanager
     def opened(self, path: str) -> Iterator[int]:
@@ -68,54 +75,74 @@ class MountHandles:
         finally:
             os.close(descriptor)
 
-    def in_covered_folders(self, path: str) -> Iterator[int]:
-        """Yield the path as each covered folder above it shows it, for the time of one turn of the loop."""
-        for folder, descriptor in list(self._covered):
-            if path.startswith(f"{folder}/"):
-                try:
-                    found = live_mounts.open_below(descriptor, path.removeprefix(folder))
-                except (FileNotFoundError, NotADirectoryError, PermissionError):  # the last in a mask
-                    continue
-                self._stacked.add(folder)  # the caller may mount there
-                try:
-                    yield found
-                finally:
-                    os.close(found)
+    def is_folder(self, path: str) -> bool | None:
+        """Return whether the sandbox has a folder there, or None if it has nothing."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), self.opened(path) as found:
+            return stat.S_ISDIR(os.fstat(found).st_mode)
+        return None
 
-    def covered_in(self, folder: str) -> list[int]:
-        return [descriptor for path, descriptor in self._covered if inside(path, folder)]
+    def mask_in_covered_folders(self, path: str) -> bool:
+        """Mask the path in each covered folder above it, and return whether there is such a folder."""
+        above = [(folder, descriptor) for folder, descriptor in self._covered if path.startswith(f"{folder}/")]
+        for folder, descriptor in above:
+            # Nothing can be opened in a mask.
+            with (
+                contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError),
+                contextlib.ExitStack() as stack,
+            ):
+                stack.callback(os.close, found := live_mounts.open_below(descriptor, path.removeprefix(folder)))
+                self._stacked.add(folder)
+                self.mask(found)
+        return bool(above)
+
+    def covered_in(self, folder: str) -> list[tuple[str, int]]:
+        return [(path, descriptor) for path, descriptor in self._covered if inside(path, folder)]
 
     def cover(self, path: str, tree: int, table: Table) -> None:
         """Mount a tree over the path. `table` has the tree's entries."""
+        replaced = [each for each in self.table if inside(each, path)]
+        self._keep_parent(path)
+        if path in self._parents or not mount_table.above(self.table, path):
+            # A mount over a granted file would go when the host saves that, and show the old one again.
+            self._unmount(path, lambda: not self.is_folder(path))
+        for each in replaced:
+            if each != path and self.table[each].source and self.is_folder(each):
+                self._covered.append((each, self.open(each)))
+        self._unmount(path, lambda: self._is_deleted(path))  # the kernel mounts nothing on that
         self._covered.append((path, target := self.open(path)))
         live_mounts.attach(self.namespace, tree, target)
-        replaced = [each for each in self.table if inside(each, path)]
         for each in replaced:
             del self.table[each]
             self._beneath.pop(each, None)
+            if each != path and each in self._parents:
+                os.close(self._parents.pop(each))
         self.table.update({each: entry for each, entry in table.items() if inside(each, path)})
         self._stacked.update([path] if replaced else [])
         self._beneath[path] = target
-        self._covered += [(top, self._tops.pop(top)) for top in list(self._tops) if inside(top, path)]
-        if not (entry := mount_table.above(self.table, path)) or isinstance(entry.mount, Scratch):
-            self._tops[path] = os.dup(tree)
 
     def can_detach(self, path: str) -> bool:
         return path not in self._stacked
 
     def detach(self, path: str) -> None:
-        """Unmount all that is mounted at the path. Masks that were put back may lie on each other."""
-        with contextlib.suppress(FileNotFoundError):
-            while True:
-                with self.opened(path) as mount:
-                    if not live_mounts.detach(self.namespace, mount):
-                        break
+        self._unmount(path, lambda: True)
         del self.table[path]
         if path in self._beneath:
             self._covered.remove((path, shown := self._beneath.pop(path)))
             os.close(shown)
-        if path in self._tops:
-            os.close(self._tops.pop(path))
+        if path in self._parents:
+            os.close(self._parents.pop(path))
+
+    def _is_deleted(self, path: str) -> bool:
+        with self.opened(path) as found:
+            return os.readlink(f"/proc/self/fd/{found}").endswith(" (deleted)") and not path.endswith(" (deleted)")
+
+    def _unmount(self, path: str, is_due: Callable[[], bool]) -> None:
+        """Unmount what is at the path for as long as that is due, since mounts may lie on each other."""
+        with contextlib.suppress(FileNotFoundError):
+            while is_due():
+                with self.opened(path) as mount:
+                    if not live_mounts.detach(self.namespace, mount):
+                        return
 
     def mask(self, target: int) -> bool:
         """Mount a mask over a file or a folder, and return whether it is a folder."""
@@ -127,8 +154,7 @@ class MountHandles:
         try:
             # What has gone again is no failure: whatever comes next is another event.
             with self.lock, contextlib.suppress(FileNotFoundError):
-                for target in self.in_covered_folders(path):
-                    self.mask(target)
+                self.mask_in_covered_folders(path)
                 if mount_table.access(self.table, os.path.dirname(path)) is not Access.NONE:
                     with self.opened(path) as target:
                         self.table[path] = Entry(Hidden(path, "denied", self.mask(target)))
@@ -140,8 +166,7 @@ class MountHandles:
         """Make the file that is now at the path read-only, and return whether that is done."""
         try:
             with self.lock, contextlib.ExitStack() as stack, contextlib.suppress(FileNotFoundError):
-                for target in self.in_covered_folders(path):
-                    self.mask(target)
+                self.mask_in_covered_folders(path)
                 if not stat.S_ISREG((checked := os.fstat(target := stack.enter_context(self.opened(path)))).st_mode):
                     return False
                 file = live_mounts.TreeMount("", path, False, checked=checked)
@@ -178,8 +203,11 @@ class MountHandles:
         self._held += mounts.items()
         return list(mounts.values())
 
-    def never_release(self, folder: str) -> None:
-        for _, mount in self._take_held(lambda target: inside(target, folder)):
+    def never_release(self, folder: str, table: Table) -> None:
+        """Leave the held mounts in this folder read-only, unless the table lets them be written."""
+        for _, mount in self._take_held(
+            lambda path: inside(path, folder) and mount_table.access(table, path) is not Access.WRITE
+        ):
             os.close(mount)
 
     def release(self) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hermes_bwrap.permissions.files.paths import inside
 from hermes_bwrap.permissions.files.view import Access, FileView
 from hermes_bwrap.profile.directories import ancestors
-from hermes_bwrap.sandbox.plan import Hidden, Mount, Plan, ReadOnly, Writable
+from hermes_bwrap.sandbox.plan import Hidden, Mount, Plan, ReadOnly, Scratch, Writable
 
 _ORDER = (Access.NONE, Access.READ, Access.WRITE)
 
@@ -65,6 +65,7 @@ def access(table: Table, path: str) -> Access:
 
 def changes(current: Table, wanted: Table, can_detach: Callable[[str], bool]) -> Changes:
     """Return the steps. A mount with others in it is never detached but covered, since that would lift their masks."""
+    wanted = {**wanted, **{target: entry for target, entry in current.items() if isinstance(entry.mount, Scratch)}}
     found = Changes([], [], {}, dict(wanted))
     targets = sorted({*current, *wanted})  # so a folder comes before what lies in it
     folders = {step for target in targets for step in ancestors(os.path.dirname(target))}

@@ -32,6 +32,7 @@ def protect_all(
         if any(os.path.lexists(real) and not view.writer_of(real) for real, _ in scan.git_folders(dot_git)):
             protect(dot_git)
     _protect_nested(view, [*filter(os.path.lexists, sorted(above)), *writable], protect, reader)
+    view.own_repositories.update(filter(view.writer_of, own))
     view.remarks.extend(
         f"{escaped(dot_git)} was made in a sandbox, which can still change it; read it before you run git there."
         for dot_git in filter(view.writer_of, sorted(own))

@@ -13,6 +13,7 @@ from hermes_bwrap.permissions.files.refusals import HostCode, real_path, refuse_
 from hermes_bwrap.permissions.files.view import Access, FileView, Rule, Survey
 from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.model import Files, Profile, Role
+from hermes_bwrap.projects import git_files
 from hermes_bwrap.text import escaped
 
 MAX_MOUNTS = 1000  # bwrap reads the whole mount table for each, and takes 9000 arguments at most
@@ -33,8 +34,6 @@ def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
     host_code = functools.cache(lambda: HostCode(profile))
     scanned, sockets = functools.cache(scan.scan), functools.cache(scan.bound_sockets)
     for role, view in found.items():
-        if earlier:
-            view.keep_scans(earlier[role])
         masks.hide_denied(view, denied)
         if view.granted(Access.READ, Access.WRITE):
             masks.hide_secrets(view)
@@ -42,7 +41,8 @@ def take_survey(profile: Profile, earlier: Survey | None = None) -> Survey:
             if writable := view.granted(Access.WRITE):
                 path_folders.seal(view)
                 host_code().refuse_writing(writable, view.writer_of)
-            repositories.protect_all(view, _mask_contents(view, folders, scanned), tops, exchange, projects)
+            _search(view, folders, scanned, earlier[role] if earlier else FileView())
+            repositories.protect_all(view, _mask_contents(view, folders), tops, exchange, projects)
             masks.hide_channels(view, sockets())
         view.drop_redundant_rules()
         for old in (earlier or {}).values():
@@ -135,19 +135,39 @@ def _exchange(path: str) -> os.stat_result | None:
     return checked
 
 
-def _mask_contents(view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult]) -> list[str]:
+def _search(view: FileView, folders: list[str], scan_of: Callable[[str], scan.ScanResult], earlier: FileView) -> None:
+    """Search the granted folders, and each part that has become writable, unless an earlier search still holds."""
+    widened = (path for path, rule in earlier.rules.items() if rule.access is not Access.WRITE and not rule.may_go)
+    for folder in {
+        *folders,
+        *filter(view.shows, earlier.scans),
+        *filter(os.path.isdir, filter(view.writer_of, widened)),
+    }:
+        identity, old = git_files.identity(folder), earlier.scans.get(folder)
+        if old and old[0] == identity and view.access(folder) is earlier.access(folder):
+            view.scans[folder] = old
+            view.own_repositories.update(path for path in old[1].repositories if path in earlier.own_repositories)
+        elif folder in folders or earlier.access(folder) is not Access.WRITE:
+            view.scans[folder] = identity, scan_of(folder)
+
+
+def _mask_contents(view: FileView, folders: list[str]) -> list[str]:
     """Hide what the search finds to hide, and return each .git that it finds."""
-    for folder in sorted(folders):
-        scanned = view.scans[folder] = view.scans.get(folder) or scan_of(folder)
+    found: list[str] = []
+    for folder, (_, scanned) in sorted(view.scans.items()):
+        found += [
+            path for path in scanned.repositories if path not in view.own_repositories or path == f"{folder}/.git"
+        ]
         masks.hide_locked(view, scanned.locked)
         masks.hide_channels(view, scanned.channels)
-        if view.writer_of(folder) and "/.git/" not in f"{folder}/" and f"{folder}/.git" not in scanned.repositories:
+        has_git = "/.git/" in f"{folder}/" or f"{folder}/.git" in scanned.repositories
+        if folder in folders and view.writer_of(folder) and not has_git:
             view.without_git.append(folder)
         if scanned.cut_short:
             (view.warn if view.writer_of(folder) else view.remarks.append)(
                 f"{escaped(folder)} is too large to search in full, so a repository or socket deep in it may be missed."
             )
-    return [dot_git for folder in sorted(folders) for dot_git in view.scans[folder].repositories]
+    return found
 
 
 def _pin(view: FileView, mounted: list[str]) -> None:

@@ -60,17 +60,14 @@ class FileView:
         self.empty_submodules: dict[str, str] = {}  # read-only folders, perhaps yet to be made, each with its work tree
         self.remarks: list[str] = []
         self.warnings: list[str] = []  # those of the remarks that every start shows
-        self.scans: dict[str, ScanResult] = {}  # by granted folder
+        self.scans: dict[str, tuple[str, ScanResult]] = {}  # by folder, each with that folder's identity
+        self.own_repositories: set[str] = set()  # those that a sandbox made, and that stay writable
         self.was_writable: set[str] = set()  # read-only paths that a sandbox of the running launch could write before
         self.derived: dict[object, Any] = {}  # what other permissions work out from the survey, so that they do so once
 
     def warn(self, remark: str) -> None:
         self.remarks.append(remark)
         self.warnings.append(remark)
-
-    def keep_scans(self, earlier: "FileView") -> None:
-        """Take over what was found in each folder that has the same access as it had."""
-        self.scans = {path: found for path, found in earlier.scans.items() if self.access(path) is earlier.access(path)}
 
     def drop_redundant_rules(self) -> None:
         """Drop each rule that gives what would hold without it."""

@@ -21,6 +21,8 @@ def prepare(guest: SandboxGuest, host_home: str = "", *names: str) -> None:
         for name in set(earlier).difference(names if earlier_home == host_home else ()):
             if os.path.islink(link := f"{home}/{name}") and os.readlink(link) == f"{earlier_home}/{name}":
                 os.unlink(link)
+                while (link := os.path.dirname(link)) != home and not os.path.islink(link) and not os.listdir(link):
+                    os.rmdir(link)  # it would keep a wider grant from getting its link
         os.unlink(record)
     if names:
         guest.set_aside(record, "not-a-file")
