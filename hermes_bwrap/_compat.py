@@ -263,7 +263,7 @@ ALIASES: dict[str, _Module] = {
         "permissions.network.proxy_settings", CHROMIUM_ERRAND_HOSTS="CHROMIUM_BACKGROUND_HOSTS"
     ),
     "permissions.network.egress": _in(
-        "permissions.network.egress_proxy", **{name: _to(name, **_HOLDER) for name in ("policy", "proxy_for")}
+        "permissions.network.egress_proxy", policy=_to("policy", **_HOLDER), proxy_for=_adapted("proxy_for")
     ),
     "permissions.network.plan": _in(
         "permissions.network.bridges",

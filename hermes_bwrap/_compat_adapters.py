@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import socket
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,11 @@ from hermes_bwrap.launch.process import SandboxProcess
 from hermes_bwrap.launch.resolve import ResolvedApp
 from hermes_bwrap.launch.session import Request, Session
 from hermes_bwrap.launch.supervisor import LaunchSupervisor
+from hermes_bwrap.network.proxy import EgressProxy
 from hermes_bwrap.permissions import exchange, files, network, registry
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import FileView, Survey
+from hermes_bwrap.permissions.network import egress_proxy
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices
 from hermes_bwrap.permissions.report_inputs import PlannedSandbox, Sources
 from hermes_bwrap.permissions.reporting import Statement
@@ -47,6 +50,11 @@ def parse_profile(text: str, file: Path, base: Profile) -> Profile:
 
 def edit_profile(profile: Profile, edits: Sequence[editor.Edit], check: Callable[[Profile], None]) -> bool:
     return editor.edit_profile(profile, edits, check, registry.KEYS)
+
+
+def proxy_for(holder: Grantee, host: LaunchServices, listener: socket.socket) -> EgressProxy:
+    broker = egress_proxy.broker_for(holder, host)
+    return EgressProxy(listener, broker.policy, broker.announce, f"{holder.role}.network", broker=broker)
 
 
 def roles(profile: Profile) -> tuple[Role, ...]:

@@ -22,7 +22,12 @@ from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox.plan import Mount, Plan, ReadOnly
 
 # What a launch may import after its start.
-PACKAGES = ("hermes_bwrap", "h11", "jeepney", "psutil", "pyseccomp", "six", "tomlkit", "xdg", "Xlib")
+PACKAGES = ("hermes_bwrap", "dnslib", "h11", "jeepney", "psutil", "pyseccomp", "six", "tomlkit", "xdg", "Xlib")
+# What the proxy imports in its sandbox. Our packages are left without their __init__, which has the released names.
+_OF_THE_PROXY = (
+    *("h11.", "dnslib.", "hermes_bwrap.network."),
+    *("hermes_bwrap.sandbox.guest.relay.", "hermes_bwrap.profile.hosts.", "hermes_bwrap.records."),
+)
 _NEVER_IMPORTED = ("__pycache__", "tests", "proof")
 _PACKAGE = f"{hermes_bwrap.__path__[0]}/"
 
@@ -44,6 +49,14 @@ class CodeSnapshot:
         """Have all later imports from PACKAGES read a copy that is made now, unless this process has one already."""
         if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
             sys.meta_path.insert(0, _Finder())
+
+    def write_proxy_code(self) -> Path:
+        """Return a folder for the proxy's sys.path, with the kept modules. It has their sources, for any Python."""
+        if not (folder := self._folder / "proxy-code").exists():
+            finder = next((finder for finder in sys.meta_path if isinstance(finder, _Finder)), None)
+            (finder or _Finder()).write_proxy_code(draft := folder.with_suffix(".draft"))
+            draft.rename(folder)
+        return folder
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -88,13 +101,27 @@ class _Finder:
     def __init__(self) -> None:
         self._store = os.memfd_create("hermes-bwrap-modules")
         self._modules: dict[str, _Kept] = {}
+        self._sources: dict[str, _Kept] = {}
         with open(self._store, "wb", closefd=False) as store:
             for name, path in (module for package in PACKAGES for module in _modules_of(package)):
-                if name not in sys.modules:
+                if is_of_the_proxy := f"{name}.".startswith(_OF_THE_PROXY):
+                    self._sources[name] = _Kept(path, store.tell(), store.write(_read(path)), False)
+                if is_of_the_proxy or name not in sys.modules:
                     bytecode = _valid_bytecode(path)
                     content = bytecode or _read(path)
                     self._modules[name] = _Kept(path, store.tell(), len(content), bool(bytecode))
                     store.write(content)
+
+    def write_proxy_code(self, folder: Path) -> None:
+        for name, source in self._sources.items():
+            stem = folder / name.replace(".", "/")
+            file = stem / "__init__.py" if source.path.endswith("/__init__.py") else stem.with_suffix(".py")
+            cached = file.parent / "__pycache__" / f"{file.stem}.{sys.implementation.cache_tag}.pyc"
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(os.pread(self._store, source.size, source.offset))
+            if (kept := self._modules[name]).is_compiled:  # the flag says that it needs no check against its source
+                header = struct.pack("<4sI8x", util.MAGIC_NUMBER, 1)
+                cached.write_bytes(header + os.pread(self._store, kept.size, kept.offset))
 
     def find_spec(self, name: str, *_: object) -> machinery.ModuleSpec | None:
         if not (kept := self._modules.get(name)):

@@ -1,48 +1,26 @@
-"""The egress proxy, through which a sandbox reaches the hosts that its policy allows."""
+"""The egress proxy and its broker in one process, for tests and checks of the two. A launch keeps them apart."""
 
 import socket
-import threading
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from functools import partial
-from weakref import WeakKeyDictionary
 
 from hermes_bwrap.network import connect
-from hermes_bwrap.network.addresses import Address
+from hermes_bwrap.network.broker import Broker
 from hermes_bwrap.network.dialler import Dialler
 from hermes_bwrap.network.proxy_connection import ProxyConnection
-from hermes_bwrap.network.proxy_replies import UNAVAILABLE, Refused, Unreachable, response
-from hermes_bwrap.network.rules import Decision, Destination, Policy, decide, may_ask
+from hermes_bwrap.network.proxy_server import BUSY, HANDSHAKE_SECONDS
+from hermes_bwrap.network.rules import Decision, Destination, Policy
 from hermes_bwrap.network.threaded_server import Client, ThreadedServer
 from hermes_bwrap.network.upstream import Upstreams
 from hermes_bwrap.network.user_answers import NOT_ASKED, Answer
 
-_BUSY = response(UNAVAILABLE, "hermes-bwrap refused this request: the sandbox has too many open connections.")
-_LAST_REPORT_SECONDS = 0.02
 _DIRECT = Upstreams()
-
-
-@dataclass(frozen=True)
-class _DecisionInputs:
-    """The inputs of a decision, kept so that it can be made again under another policy."""
-
-    destination: Destination
-    answer: Answer = NOT_ASKED
-    addresses: Sequence[Address] = ()
-    own: Collection[Address] = ()
-
-    def judge(self, policy: Policy) -> Decision:
-        decision = decide(policy.allowing(self.answer.rules), self.destination, self.addresses, self.own)
-        return replace(decision, reason=self.answer.reason) if decision.allowed and self.answer.rules else decision
 
 
 class EgressProxy(ThreadedServer):
     """While entered, serves CONNECT, plain HTTP and SOCKS5 on `listener`, on threads of its own.
 
-    `report` is called on those threads, one call at a time, before the decision takes effect and never after the
-    proxy is left. If it raises, that connection is dropped. `section` names the profile table that holds `allow`.
-    `ask` is called on those threads too, for a refusal that the user may lift, and the connection waits for it.
+    `report` and `ask` are as for `Broker`, unless one is given. `section` names the profile table that holds `allow`.
     """
 
     def __init__(
@@ -58,88 +36,19 @@ class EgressProxy(ThreadedServer):
         own_addresses: connect.OwnAddresses = connect.own_addresses,
         connect: connect.Connector = connect.connect,
         limit: int | None = None,
-        handshake_seconds: float = 30.0,
+        handshake_seconds: float = HANDSHAKE_SECONDS,
+        broker: Broker | None = None,
     ) -> None:
         def handle(client: Client) -> socket.socket | None:
-            return ProxyConnection(
-                client, partial(self._dial, client), self._announce, section, handshake_seconds
-            ).serve()
+            dial = partial(self._broker.dial, client)
+            return ProxyConnection(client, dial, self._broker.announce, section, handshake_seconds).serve()
 
-        super().__init__(listener, handle, limit, _BUSY)
-        self._policy = policy
-        self._report = report
-        self._ask = ask
-        self._dialler = Dialler(upstreams, resolve, connect)
-        self._own_addresses = own_addresses
-        self._inputs_by_client: WeakKeyDictionary[Client, _DecisionInputs] = WeakKeyDictionary()
-        self._deciding = threading.Lock()
-        self._reporting = threading.Lock()
-        self._exited = False
+        self._broker = broker or Broker(policy, report, ask, Dialler(upstreams, resolve, connect), own_addresses)
+        super().__init__(listener, handle, limit, BUSY)
 
     def __exit__(self, *_: object) -> None:
-        self._exited = True
+        self._broker.close()
         super().__exit__()
-        # The caller may close its log next, so let a report that is under way finish.
-        if self._reporting.acquire(timeout=_LAST_REPORT_SECONDS):
-            self._reporting.release()
 
     def change_policy(self, change: Callable[[Policy], Policy]) -> None:
-        """Replace the policy at once, and end the open connections that the new one would refuse."""
-        with self._deciding:
-            policy = self._policy = change(self._policy)
-            connections = list(self._inputs_by_client.items())
-        for client, inputs in connections:
-            decision = inputs.judge(policy)
-            if not decision.allowed and client.fileno() >= 0:
-                client.cut()
-                with suppress(OSError):
-                    self._announce(replace(decision, reason=f"{decision.reason}, so an open connection was ended"))
-
-    def _dial(self, client: Client, destination: Destination) -> socket.socket:
-        """Check a destination and connect to it. Every outgoing connection is made here.
-
-        A name is looked up once, after it has passed, and the addresses that were checked are those that are dialled.
-        """
-        inputs = self._check_name(destination)
-        try:
-            inputs = replace(inputs, addresses=self._dialler.look_up(destination), own=self._own_addresses())
-        except OSError as error:
-            self._announce(inputs.judge(self._policy))  # the lookup has left the machine, so it belongs in the log
-            raise Unreachable(destination, error.strerror or "the lookup failed") from None
-        with self._deciding:  # so that a change of policy either counts here or finds this connection
-            decision = inputs.judge(self._policy)
-            if not decision.allowed:
-                raise Refused(decision)
-            self._inputs_by_client[client] = inputs
-        self._announce(decision)
-        try:
-            server = self._dialler.dial(destination, inputs.addresses)
-        except OSError as error:
-            raise Unreachable(destination, error.strerror or "the connection failed") from None
-        server.setblocking(False)
-        return server
-
-    def _check_name(self, destination: Destination) -> _DecisionInputs:
-        """Check all that needs no lookup, asking the user where that is allowed. Raises Refused."""
-        inputs = _DecisionInputs(destination)
-        decision = inputs.judge(self._policy)
-        if not decision.allowed and self._may_ask(destination):
-            inputs = _DecisionInputs(destination, self._ask(destination))
-            decision = inputs.judge(self._policy)
-        if not decision.allowed:
-            if inputs.answer.reason:
-                decision = replace(decision, reason=f"{decision.reason}, and {inputs.answer.reason}")
-            raise Refused(decision)
-        return inputs
-
-    def _may_ask(self, destination: Destination) -> bool:
-        try:
-            return may_ask(self._policy, destination, self._own_addresses())
-        except OSError:
-            return False
-
-    def _announce(self, decision: Decision) -> None:
-        with self._reporting:
-            if self._exited:
-                raise ConnectionAbortedError  # so a lookup that outlives the proxy leads to no connection
-            self._report(decision)
+        self._broker.change_policy(change)

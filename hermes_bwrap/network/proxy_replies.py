@@ -41,6 +41,7 @@ class Unreachable(Exception):
 
     def __init__(self, destination: Destination, cause: str) -> None:
         super().__init__(f"hermes-bwrap could not reach {destination}: {cause}.")
+        self.cause = cause
 
     def reply(self) -> bytes:
         return response(BAD_GATEWAY, str(self))

@@ -46,7 +46,7 @@ class ThreadedServer:
     """
 
     def __init__(self, listener: socket.socket, handle: Handler, limit: int | None = None, busy: bytes = b"") -> None:
-        self._listener = listener
+        self._listeners = {listener.fileno(): listener}
         self._handle = handle
         self._limit = default_limit() if limit is None else limit
         self._busy = busy
@@ -56,16 +56,26 @@ class ThreadedServer:
         self._thread = threading.Thread(target=self._accept, name="accept", daemon=True)
 
     def __enter__(self) -> Self:
-        self._listener.setblocking(False)
         self._stop, self._stopped = socket.socketpair()
+        self._waiting = select.epoll()
+        self._waiting.register(self._stopped, select.EPOLLIN)
+        for listener in list(self._listeners.values()):
+            self.add(listener)
         self._thread.start()
         return self
+
+    def add(self, listener: socket.socket) -> None:
+        """Serve one more listener, under the same limit."""
+        listener.setblocking(False)
+        self._listeners[listener.fileno()] = listener
+        self._waiting.register(listener, select.EPOLLIN)
 
     def __exit__(self, *_: object) -> None:
         self._stop.shutdown(socket.SHUT_RDWR)
         self._thread.join()
         self._stop.close()
         self._stopped.close()
+        self._waiting.close()
         # Handlers are woken but not waited for: nothing can interrupt one that is inside getaddrinfo.
         with self._lock:
             for client in self._clients:
@@ -73,13 +83,11 @@ class ThreadedServer:
         self._relay.close()
 
     def _accept(self) -> None:
-        both, only_stop = select.poll(), select.poll()
-        both.register(self._listener, select.POLLIN)
-        for poller in (both, only_stop):
-            poller.register(self._stopped, select.POLLIN)
-        while self._stopped.fileno() not in dict(both.poll()):
+        only_stop = select.poll()
+        only_stop.register(self._stopped, select.POLLIN)
+        while (ready := self._waiting.poll(-1, 1)[0][0]) != self._stopped.fileno():  # they take turns
             try:
-                client = Client(self._listener.accept()[0])
+                client = Client(self._listeners[ready].accept()[0])
             except OSError:
                 only_stop.poll(_RETRY_MILLISECONDS)  # out of descriptors the listener stays readable: do not spin
                 continue

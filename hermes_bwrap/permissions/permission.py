@@ -4,7 +4,7 @@ import contextlib
 import socket
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
 from hermes_bwrap import event_loop
 from hermes_bwrap.desktop.notifications import notify_on_a_thread
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hermes_bwrap.permissions.files.view import FileView, Survey
     from hermes_bwrap.sandbox.bwrap import Sandbox
 
+_Shared = TypeVar("_Shared")
 _NOWHERE = Path("/nonexistent")
 
 
@@ -99,9 +100,18 @@ class LaunchServices(Record):
     snapshot: Callable[[Plan], Plan] = lambda plan: plan  # gives it copies of our files, which an update leaves alone
     has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
     input_listeners: list[Callable[[str], None]] = []  # noqa: RUF012 - called with "Enter" or "click" from the window
+    add_part: Callable[[str, Callable[[], int | None]], None] = lambda name, pid: None  # for `status`
+    made_once: dict[object, object] = {}  # noqa: RUF012
+    write_proxy_code: Callable[[], Path] = lambda: _NOWHERE  # returns a folder with the proxy's modules as at the start
     key_sources: dict[Role, KeySource] = {}  # noqa: RUF012
     file_followers: list[FileFollower] = []  # noqa: RUF012
     mounted: "dict[Role, tuple[Sandbox, MountHandles, Watch]]" = {}  # noqa: RUF012 - those whose mounts can change
+
+    def shared(self, make: "Callable[[LaunchServices], _Shared]") -> _Shared:
+        """Return the launch's one object of this class, which both roles use."""
+        if make not in self.made_once:
+            self.made_once[make] = make(self)
+        return cast(_Shared, self.made_once[make])
 
     def is_first(self, name: str) -> bool:
         """Return True once for each name, so that what the app and the agent share is prepared once."""

@@ -6,7 +6,18 @@ import stat
 from collections.abc import Callable
 
 from hermes_bwrap.sandbox import base, programs, seccomp
-from hermes_bwrap.sandbox.plan import TRACING, Hidden, Link, Mount, Plan, ReadOnly, Scratch, Text, Writable
+from hermes_bwrap.sandbox.plan import (
+    NO_CONNECTING,
+    TRACING,
+    Hidden,
+    Link,
+    Mount,
+    Plan,
+    ReadOnly,
+    Scratch,
+    Text,
+    Writable,
+)
 
 # The guest's folder is a package on the host and a plain folder inside, so it is started by import.
 _START_GUEST = "import sys; sys.path.append('/sandbox'); import guest.main; guest.main.main()"
@@ -47,8 +58,9 @@ def arguments(
     for variable in plan.contents.variables:
         words += ["--setenv", variable.name, variable.value]
     if compiled_filter is None:
+        groups = plan.contents.system_calls
         compiled_filter = seccomp.program(
-            nested_namespaces=plan.nested_namespaces, tracing=TRACING in plan.contents.system_calls
+            nested_namespaces=plan.nested_namespaces, tracing=TRACING in groups, connecting=NO_CONNECTING not in groups
         )
     return [*words, "--seccomp", str(descriptor_for(compiled_filter))]
 

@@ -7,19 +7,18 @@ The functions raise OSError.
 import contextlib
 import ctypes
 import errno
-import fcntl
 import os
-import socket
 import stat
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from hermes_bwrap.sandbox.c_library import checked, libc
+from hermes_bwrap.sandbox.namespaces import as_owner
 
 # The numbers of these calls are the same on every architecture.
 _OPEN_TREE, _MOVE_MOUNT, _FSOPEN, _FSCONFIG, _FSMOUNT, _MOUNT_SETATTR = 428, 429, 430, 431, 432, 442
-_NS_GET_USERNS, _NEW_MOUNT_NAMESPACE = 0xB701, 0x20000
+_NEW_MOUNT_NAMESPACE = 0x20000
 _AT_FDCWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _CLONE, _BOTH_BY_DESCRIPTOR, _DETACH = 1, 0x44, 2
 _SET_STRING, _CREATE = 1, 6
@@ -51,7 +50,7 @@ def build(namespace: int, mounts: Sequence[TreeMount]) -> int:
             made[mount.name] = tree
         return _call(_OPEN_TREE, made[""], b"", _CLONE | _AT_EMPTY_PATH | _AT_RECURSIVE)
 
-    return _returned_by(_as_owner(namespace, assemble))
+    return as_owner(namespace, lambda: [assemble()])[0]
 
 
 def attach(namespace: int, tree: int, target: int) -> None:
@@ -67,15 +66,16 @@ def hide(namespace: int, target: int, is_folder: bool) -> None:
 def detach(namespace: int, mount: int) -> bool:
     """Unmount, and return whether there was a mount. Whoever has it open keeps it, without the masks in it."""
 
-    def unmount() -> None:
+    def unmount() -> list[int]:
         os.chdir("/proc/self/fd")  # the sandbox's /proc does not show this process
         here = os.open(".", os.O_PATH)
         checked(libc.setns(namespace, 0))
         os.fchdir(here)
         checked(libc.umount2(str(mount).encode(), _DETACH))
+        return []
 
     try:
-        _as_owner(namespace, unmount)
+        as_owner(namespace, unmount)
     except OSError as error:
         if error.errno != errno.EINVAL:
             raise
@@ -105,7 +105,7 @@ def writable_root(namespace: int) -> int:
         _set_attributes(root := _call(_OPEN_TREE, _AT_FDCWD, b"/", _CLONE), 0, _READ_ONLY)
         return root
 
-    return _returned_by(_within(namespace, clone))
+    return _within(namespace, clone)[0]
 
 
 def open_below(folder: int, name: str) -> int:
@@ -167,42 +167,11 @@ def _move(tree: int, target: int) -> None:
 
 
 def _within(namespace: int, work: Callable[[], int | None]) -> list[int]:
-    def enter() -> int | None:
+    def enter() -> list[int]:
         checked(libc.setns(namespace, 0))
-        return work()
+        return [] if (result := work()) is None else [result]
 
-    return _as_owner(namespace, enter)
-
-
-def _as_owner(namespace: int, work: Callable[[], int | None]) -> list[int]:
-    """Do the work in the user namespace that owns the mounts, and return the descriptor that it returns, if any.
-
-    That takes a child, since `setns` refuses a process with threads. The child stays outside the sandbox's PID
-    namespace, so nothing inside can name it.
-    """
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        if (child := os.fork()) == 0:
-            status = 255
-            try:
-                checked(libc.setns(fcntl.ioctl(namespace, _NS_GET_USERNS), 0))
-                result = work()
-                socket.send_fds(theirs, [b"."], [] if result is None else [result])
-                status = 0
-            except OSError as error:
-                status = error.errno or status
-            finally:
-                os._exit(status)
-        if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != 0:
-            raise OSError(status, os.strerror(status) if status > 0 else "the helper was killed")
-        return socket.recv_fds(ours, 1, 1)[1]
-
-
-def _returned_by(descriptors: list[int]) -> int:
-    if not descriptors:
-        raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-    os.set_inheritable(descriptors[0], False)
-    return descriptors[0]
+    return as_owner(namespace, enter)
 
 
 def _set_attributes(mount: int, on: int, off: int, flags: int = 0) -> None:

@@ -10,6 +10,7 @@ HOME = "/sandbox/home"
 RUNTIME = "/sandbox/run"
 SOCKETS = "/sandbox/sockets"
 NAMESPACES, TRACING = "namespaces", "tracing"  # the groups of system calls that a permission can give
+NO_CONNECTING = "no connecting"  # a group that takes calls away instead
 # Origins of a read-only mount, other than a profile's key. `explain` sums both up in one line.
 SYSTEM = "system"
 SYSTEM_SETTINGS = "system settings"  # a deny of a folder above one takes it away

@@ -23,6 +23,7 @@ _NAMESPACE_FLAGS = {
     "CLONE_NEWPID": 0x20000000,
     "CLONE_NEWNET": 0x40000000,
 }
+_FAST_OPEN = 0x20000000  # with this flag, a send connects
 _FAMILIES = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
 
 _REFUSED = (
@@ -55,7 +56,7 @@ def _int_is(argument: int, value: int) -> tuple[int, str, int, int]:
     return argument, "MASKED_EQ", LOW_32_BITS, int(value)
 
 
-def rules(*, nested_namespaces: bool, tracing: bool = False) -> list[Rule]:
+def rules(*, nested_namespaces: bool, tracing: bool = False, connecting: bool = True) -> list[Rule]:
     found = [Rule(call, errno.EPERM) for call in _REFUSED if not (tracing and call in _TRACING)]
     found += [Rule(call, errno.ENOSYS) for call in _ABSENT]
     found += [Rule("ioctl", errno.EPERM, (_int_is(1, request),)) for request in (TIOCSTI, TIOCLINUX)]
@@ -67,14 +68,18 @@ def rules(*, nested_namespaces: bool, tracing: bool = False) -> list[Rule]:
     if not nested_namespaces:
         found += [Rule("unshare", errno.EPERM), Rule("chroot", errno.EPERM)]
         found += [Rule("clone", errno.EPERM, ((0, "MASKED_EQ", flag, flag),)) for flag in _NAMESPACE_FLAGS.values()]
+    if not connecting:  # a socket from the launcher lies in the host's network, and could be pointed at any address
+        found += [Rule(call, errno.EPERM) for call in ("connect", "bind", "listen")]
+        flags = (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3))
+        found += [Rule(call, errno.EPERM, ((n, "MASKED_EQ", _FAST_OPEN, _FAST_OPEN),)) for call, n in flags]
     return found
 
 
-def program(*, nested_namespaces: bool, tracing: bool = False) -> bytes:
+def program(*, nested_namespaces: bool, tracing: bool = False, connecting: bool = True) -> bytes:
     """Return the compiled filter. It is cached, as importing libseccomp's binding and compiling take 11 ms."""
-    wanted = rules(nested_namespaces=nested_namespaces, tracing=tracing)
+    wanted = rules(nested_namespaces=nested_namespaces, tracing=tracing, connecting=connecting)
     key = repr((os.uname().machine, wanted)).encode()
-    file = directories.cache() / f"seccomp-filter-{nested_namespaces:d}{tracing:d}"
+    file = directories.cache() / f"seccomp-filter-{nested_namespaces:d}{tracing:d}{'' if connecting else '0'}"
     with contextlib.suppress(OSError):
         stored = file.read_bytes()
         half = stored[: len(stored) // 2]

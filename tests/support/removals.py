@@ -180,10 +180,10 @@ REMOVALS = {
         agent='[agent.commands]\nallow = ["ls"]\ndeny = ["tar"]',
     ),
     "the proxy's rules": patched(
-        "network.proxy", "m.decide = lambda _, to, *__: m.Decision(to.host, to.port, True, '')", _REFUSALS
+        "network.broker", "m.decide = lambda _, to, *__: m.Decision(to.host, to.port, True, '')", _REFUSALS
     ),
     "the proxy's second look": patched(
-        "network.proxy", "old = m.decide; m.decide = lambda rules, to, *_: old(rules, to)", "*.egress.private-address"
+        "network.broker", "old = m.decide; m.decide = lambda rules, to, *_: old(rules, to)", "*.egress.private-address"
     ),
     "the way out": patched(
         "network.connect",

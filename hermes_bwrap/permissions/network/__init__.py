@@ -2,18 +2,17 @@
 
 import functools
 import os
-import socket
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from hermes_bwrap.permissions.flags import ListFlag, ValueKind
 from hermes_bwrap.permissions.network import bridges, proxy_settings
+from hermes_bwrap.permissions.network.proxy_listeners import ProxyListeners
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission, RunningSandbox
 from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile import values
 from hermes_bwrap.profile.keys import Key
-from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.records import replace
+from hermes_bwrap.sandbox.bwrap import Sandbox
 
 if TYPE_CHECKING:
     from hermes_bwrap.network.upstream import Upstreams
@@ -21,25 +20,12 @@ if TYPE_CHECKING:
 
 
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
-    """Listen on the proxy's sockets. The proxy itself is imported and made at the first connection."""
-
-    def serving(name: str, listener: socket.socket) -> AbstractContextManager[object]:
-        from hermes_bwrap.permissions.network import egress_proxy
-
-        is_quiet = name == bridges.QUIET_PROXY_SOCKET
-        return egress_proxy.proxy_for(grantee, services, listener, is_quiet=is_quiet, upstreams=upstreams)
-
-    def reload(profile: Profile) -> None:
-        nonlocal grantee
-        grantee = replace(grantee, profile=profile)  # for a proxy that is yet to be needed
-
+    """Listen on the proxy's sockets. The proxy itself is started at the first connection."""
     if bridges.has_folder(grantee):
         bridges.folder(grantee).mkdir(0o700)
     if bridges.has_proxy(grantee):
-        upstreams = _upstreams()  # now, so that a wrong variable keeps the sandbox from starting
-        services.reloads.append(reload)
-        for name in bridges.proxy_ports(grantee):
-            services.serve_later(bridges.folder(grantee) / name, functools.partial(serving, name))
+        # Now, so that a wrong variable keeps the sandbox from starting.
+        services.shared(ProxyListeners).open(grantee, _upstreams())
 
 
 def _upstreams() -> "Upstreams | None":
@@ -61,6 +47,8 @@ def on_ready(grantee: Grantee, services: LaunchServices, sandbox: RunningSandbox
         place.callback(made.close)
         return made
 
+    if bridges.has_proxy(grantee) and isinstance(sandbox, Sandbox):
+        services.shared(ProxyListeners).open_direct(grantee.role, sandbox)
     place = services.stack.enter_context(ExitStack())
     if bridges.outbound_ports(grantee) or grantee.settings.network.publish:
         ports().follow(grantee.profile)

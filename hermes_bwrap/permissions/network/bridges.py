@@ -34,6 +34,11 @@ def has_folder(grantee: Grantee) -> bool:
     return has_proxy(grantee) or bool(outbound_ports(grantee))
 
 
+def has_previews(grantee: Grantee) -> bool:
+    """Return whether the app's pages can come from servers on the agent's loopback."""
+    return bool(grantee.profile.agent and grantee.profile.agent.mode != "attach")
+
+
 def from_the_agent(grantee: Grantee) -> frozenset[int]:
     """Return the agent's published ports, which the app has on its loopback as well."""
     agent = grantee.profile.agent
@@ -97,7 +102,9 @@ def _proxy(grantee: Grantee) -> PlanFragment:
             Bridge(port, f"{INNER_FOLDER}/{name}", "the egress proxy", is_proxy=True) for name, port in ports.items()
         )
     )
-    found += proxy_settings.for_programs(ports[PROXY_SOCKET]) + proxy_settings.authorities()
+    found += proxy_settings.for_programs(ports[PROXY_SOCKET]) + proxy_settings.authorities() + proxy_settings.names()
+    if grantee.role == "app" and has_previews(grantee):
+        found += proxy_settings.for_previews(AGENT.port)
     if grantee.role == "app":
         return found + proxy_settings.for_chromium(ports[PROXY_SOCKET])
     return found + proxy_settings.for_background_work(ports[QUIET_PROXY_SOCKET])

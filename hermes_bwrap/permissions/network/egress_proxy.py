@@ -1,10 +1,11 @@
-"""Run a sandbox's egress proxy, and update its rules when the profile is reloaded."""
+"""A sandbox's rules for the network, and the broker that follows them through each reload of the profile."""
 
 import os
-import socket
 
 from hermes_bwrap.agents.registry import AGENT
-from hermes_bwrap.network.proxy import EgressProxy
+from hermes_bwrap.network import connect
+from hermes_bwrap.network.broker import Broker
+from hermes_bwrap.network.dialler import Dialler
 from hermes_bwrap.network.rules import Decision, Policy
 from hermes_bwrap.network.upstream import Upstreams
 from hermes_bwrap.network.user_answers import Answer
@@ -23,15 +24,10 @@ def policy(grantee: Grantee) -> Policy:
     return Policy((*map(HostRule.parse, providers), *settings.allow), settings.deny)
 
 
-def proxy_for(
-    grantee: Grantee,
-    services: LaunchServices,
-    listener: socket.socket,
-    *,
-    is_quiet: bool = False,
-    upstreams: Upstreams | None = None,
-) -> EgressProxy:
-    """Return the proxy for the listener. A quiet one never asks the user."""
+def broker_for(
+    grantee: Grantee, services: LaunchServices, *, is_quiet: bool = False, upstreams: Upstreams | None = None
+) -> Broker:
+    """Return the broker of a sandbox's connections. A quiet one never asks the user."""
     upstreams, log = upstreams or Upstreams.named_in(os.environ), services.log("network")
 
     def report(decision: Decision) -> None:
@@ -42,10 +38,10 @@ def proxy_for(
 
     def reload(profile: Profile) -> None:
         prompt.follow(profile)
-        proxy.change_policy(lambda _: policy(replace(grantee, profile=profile)))
+        broker.change_policy(lambda _: policy(replace(grantee, profile=profile)))
 
-    prompt = HostPrompt(grantee, services, lambda rules: proxy.change_policy(lambda old: old.allowing(rules)))
+    prompt = HostPrompt(grantee, services, lambda rules: broker.change_policy(lambda old: old.allowing(rules)))
     ask = (lambda _: _UNREQUESTED) if is_quiet else prompt.ask
-    proxy = EgressProxy(listener, policy(grantee), report, f"{grantee.role}.network", ask=ask, upstreams=upstreams)
+    broker = Broker(policy(grantee), report, ask, Dialler(upstreams, connect.resolve, connect.connect))
     services.reloads.append(reload)
-    return proxy
+    return broker

@@ -11,6 +11,9 @@ _ADDRESS_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "h
 _EXCEPTION_VARIABLES = ("NO_PROXY", "no_proxy")
 PROXY_VARIABLES = (*_ADDRESS_VARIABLES, *_EXCEPTION_VARIABLES)
 
+# The two ends of a sandbox's link to the proxy, from the range that RFC 7335 keeps for links within one machine.
+GATEWAY, OWN_ADDRESS = "192.0.0.1", "192.0.0.2"
+
 _OWN_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
@@ -40,6 +43,20 @@ def for_programs(port: int) -> PlanFragment:
 
 def for_chromium(port: int) -> PlanFragment:
     return PlanFragment(arguments=(f"--proxy-server=http://127.0.0.1:{port}",))
+
+
+def for_previews(agent_port: int) -> PlanFragment:
+    """Have Chromium use the proxy for the loopback too, which it never does by itself, but for the agent's own port."""
+    return PlanFragment(arguments=(f"--proxy-bypass-list=<-loopback>;127.0.0.1:{agent_port}",))
+
+
+def names() -> PlanFragment:
+    """Have names looked up at the proxy, which answers with made-up addresses."""
+    files = {
+        "resolv.conf": f"nameserver {GATEWAY}\n",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    }
+    return PlanFragment(tuple(Text(f"/etc/{name}", "leads lookups to the egress proxy", files[name]) for name in files))
 
 
 def for_background_work(port: int) -> PlanFragment:

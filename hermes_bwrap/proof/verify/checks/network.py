@@ -5,6 +5,7 @@ import socket
 from hermes_bwrap.permissions.reporting import Verdict, judged, listed, refused
 from hermes_bwrap.proof.verify.results import CheckGroup
 from hermes_bwrap.proof.verify.trial import SandboxTrial
+from hermes_bwrap.sandbox import gateway
 
 CHECKS = CheckGroup[SandboxTrial]({})
 
@@ -26,7 +27,7 @@ async def _abstract(trial: SandboxTrial) -> Verdict:
 
 @CHECKS.check("network.interfaces")
 async def _interfaces(trial: SandboxTrial) -> Verdict:
-    found = await trial.inside.ask("network.interfaces")
+    found = [name for name in await trial.inside.ask("network.interfaces") if name != gateway.INTERFACE]
     found += ["the host"] if "net" in await trial.shared_namespaces() else []
     return judged(not found, "It has no route to your LAN or the internet.", f"It has the network of {listed(found)}.")
 
