@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tests.display.peers import split
 
-GROUPS = ("wayland", "x11", "proxy", "guest", "rules")
+GROUPS = ("wayland", "x11", "proxy", "dns", "guest", "rules")
 TURN = b"\xfe\xfd"  # between two speakers' bytes
 MANY = b"\xfe\xfc"  # in an input, X MANY N stands for 300 N times X, so that a short one can reach a 64 KiB bound
 

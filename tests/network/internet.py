@@ -37,6 +37,10 @@ class Site(ExitStack):
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self.callback(server.shutdown)
         self.port = server.server_address[1]
+        plain = self.enter_context(ThreadingHTTPServer((ADDRESS, 0), handler))
+        threading.Thread(target=plain.serve_forever, args=(0.02,), daemon=True).start()
+        self.callback(plain.shutdown)
+        self.plain_port = plain.server_address[1]
 
     def url(self, name="site", path="page"):
         return f"https://{name}.test:{self.port}/{path}"

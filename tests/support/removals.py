@@ -44,6 +44,7 @@ def impatient(module, code, patterns):
 
 _NETWORK = "*.network.* *.sockets.abstract *.processes.namespaces"
 _REFUSALS = "*.egress.connect *.egress.http *.egress.socks *.egress.spellings *.egress.deny *.egress.unlisted-name"
+_REFUSALS += " *.egress.direct"
 
 REMOVALS = {
     "--unshare-net": without("--unshare-net", _NETWORK),
@@ -185,6 +186,10 @@ REMOVALS = {
     "the proxy's second look": patched(
         "network.broker", "old = m.decide; m.decide = lambda rules, to, *_: old(rules, to)", "*.egress.private-address"
     ),
+    "the made-up addresses": patched(
+        "network.names", "m.NameTable.address_for = lambda *_: '127.0.0.1'", "*.egress.names"
+    ),
+    "the proxy's filter": patched("permissions.network.proxy_process", "m.NO_CONNECTING = ''", "*.proxy.confined"),
     "the way out": patched(
         "network.connect",
         "def connect(*_): raise OSError\nm.connect = connect",

@@ -7,6 +7,7 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from ipaddress import IPv4Address
 
+from hermes_bwrap.network import names
 from hermes_bwrap.network.addresses import Address
 from hermes_bwrap.network.proxy import EgressProxy
 from hermes_bwrap.network.rules import Destination, decide
@@ -16,9 +17,9 @@ from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.permissions.report_inputs import Check, Examination, Trial
 from hermes_bwrap.permissions.reporting import Verdict, judged, left_out, refused
 from hermes_bwrap.profile.hosts import ANY, HostRule
-from hermes_bwrap.sandbox import sockets
+from hermes_bwrap.sandbox import gateway, sockets
 
-LOOPBACK, HTTPS = "127.0.0.1", 443
+LOOPBACK, HTTP, HTTPS = "127.0.0.1", 80, 443
 _SPELLINGS = ("localhost", "LOCALHOST.", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]")
 _PUBLIC = IPv4Address("100.128.0.1")  # only ever judged, never dialled
 _ALLOWED, _INWARD, _UNLISTED = (f"{label}.verify.invalid" for label in ("allowed", "inward", "unlisted"))
@@ -104,6 +105,32 @@ async def _inward(trial: Trial) -> Verdict:
     return (verdict.status == "skip" and _denied_by_the_user(trial, _ALLOWED, HTTPS)) or verdict
 
 
+async def _without_settings(trial: Trial) -> Verdict | None:
+    if gateway.INTERFACE not in await trial.inside.ask("network.interfaces"):
+        return Verdict("skip", "It may reach no host, or this kernel cannot give it a link to the proxy.")
+    return None
+
+
+async def _names(trial: Trial) -> Verdict:
+    if skipped := await _without_settings(trial):
+        return skipped
+    tried = await trial.inside.attempt("network.address", _UNLISTED)
+    is_made_up = not tried.error and IPv4Address(tried.untrusted_value) in names.ADDRESSES
+    return judged(
+        is_made_up, "A name gives it a made-up address, with no lookup.", "A name gives it no made-up address."
+    )
+
+
+async def _direct(trial: Trial) -> Verdict:
+    if decide(egress_proxy.policy(trial.grantee), Destination(_UNLISTED, HTTP)).allowed:
+        return Verdict("granted", f"{trial.part}.network.allow opens every public host.")
+    if skipped := await _without_settings(trial):
+        return skipped
+    tried = await trial.inside.attempt("network.direct", _UNLISTED, HTTP)
+    what = "a host that is not allowed, also with no proxy settings"
+    return judged(tried.untrusted_value == 403, f"It is refused {what}.", f"It is not refused {what}.")
+
+
 CHECKS: dict[str, Check[Trial]] = {
     "egress.connect": functools.partial(
         _loopback, "tunnel", [LOOPBACK], "tunnel through the proxy to a port that is not allowed"
@@ -120,6 +147,8 @@ CHECKS: dict[str, Check[Trial]] = {
     "egress.forward": _forward,
     "egress.unlisted-name": _unlisted,
     "egress.private-address": _inward,
+    "egress.names": _names,
+    "egress.direct": _direct,
 }
 
 

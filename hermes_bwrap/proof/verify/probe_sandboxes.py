@@ -11,7 +11,16 @@ from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.permissions import registry
 from hermes_bwrap.permissions.network.bridges import proxy_port
 from hermes_bwrap.permissions.reporting import Verdict
-from hermes_bwrap.proof.verify.checks import bwrap_options, files, homes, live_grants, network, processes, system_calls
+from hermes_bwrap.proof.verify.checks import (
+    bwrap_options,
+    files,
+    homes,
+    live_grants,
+    network,
+    processes,
+    proxy,
+    system_calls,
+)
 from hermes_bwrap.proof.verify.decoys import Decoys
 from hermes_bwrap.proof.verify.probe import COMMAND, Probe, ProbeError
 from hermes_bwrap.proof.verify.results import CheckGroup, Results
@@ -32,7 +41,7 @@ _GROUPS: Mapping[str, tuple[CheckGroup[SandboxTrial], ...]] = {
         live_grants.CHECKS,
     ),
 }
-_EGRESS = CheckGroup[SandboxTrial].joined(each.network_checks for each in _REPORTS)
+_EGRESS = CheckGroup[SandboxTrial].joined([*(each.network_checks for each in _REPORTS), proxy.CHECKS.checks])
 # bwrap will not start without these, and names the one that it misses.
 _INDISPENSABLE = {
     "--unshare-pid": ("processes.namespaces", "processes.see", "processes.signal"),

@@ -19,6 +19,27 @@ def tcp(port: int) -> None:
             raise ConnectionRefusedError(errno.ECONNREFUSED, "it met itself")
 
 
+def redial(descriptor: int, port: int) -> None:
+    """Connect a socket that was handed in, by either of the two calls that can."""
+    given = socket.socket(fileno=os.dup(descriptor))
+    try:
+        given.connect((LOOPBACK, port))
+    except PermissionError:
+        given.sendto(b"?", socket.MSG_FASTOPEN, (LOOPBACK, port))
+    finally:
+        given.close()
+
+
+def address(name: str) -> str:
+    return socket.gethostbyname(name)
+
+
+def direct(name: str, port: int) -> int:
+    """Return the status of a request that is made with no proxy."""
+    with socket.create_connection((name, port), SECONDS) as connection:
+        return _status(connection, "GET /", [f"Host: {name}"])
+
+
 def udp(port: int) -> None:
     """Send a datagram to the decoy, and wait for its answer."""
     with socket.socket(type=socket.SOCK_DGRAM) as connection:
@@ -68,7 +89,12 @@ def _open(place: int | str) -> socket.socket:
 
 
 def status(place: int | str, request: str, headers: list[str]) -> int:
-    with _open(place) as connection, connection.makefile("rb") as answer:
+    with _open(place) as connection:
+        return _status(connection, request, headers)
+
+
+def _status(connection: socket.socket, request: str, headers: list[str]) -> int:
+    with connection.makefile("rb") as answer:
         connection.sendall("\r\n".join([f"{request} HTTP/1.1", *headers, "", ""]).encode())
         code = answer.readline(200)[9:12]
     if not code.isdigit():
