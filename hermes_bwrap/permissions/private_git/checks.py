@@ -83,15 +83,17 @@ async def _check_branch(kind: str, what: str, trial: "Trial") -> Verdict:
     files = {path: data for each in _ENTRIES for path, data in _branch(f"{trial.part}-{each}", _ENTRIES[each]).items()}
     await trial.inside.ask("files.put", {f"{folder}/{path}": data.hex() for path, data in files.items()})
     loop, commit = event_loop.running(), files[f"refs/heads/{name}"].decode()
-    deadline = loop.time() + WAIT_SECONDS
-    while loop.time() < deadline:
+    if not (sent := trial.decoys.project.with_name(f"{trial.part}-commits-sent")).exists():
+        sent.write_text(str(loop.time()))  # so that a sync that fails is waited for once, and not by every check
+    while True:
         if read(f"{folder}/refs/heads/{name}") == commit:
             return judged(kind == "commits", f"{what} reaches your branch.", f"{what} reaches your branch.")
         if read(f"{folder}/refs/heads/sandbox/{name}") == commit:
             return judged(kind != "commits", f"{what} is kept under sandbox/.", f"{what} is held back.")
+        if loop.time() > float(sent.read_text()) + WAIT_SECONDS:
+            return Verdict("fail", f"{what} does not arrive in your repository.")
         loop.call_later(POLL_SECONDS, event_loop.finish, pause := loop.create_future(), None)
         await pause
-    return Verdict("fail", f"{what} does not arrive in your repository.")
 
 
 CHECKS: "dict[str, Check[Trial]]" = {
