@@ -23,7 +23,7 @@ from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.text import one_line
 
 # The window's input is handled in this process, and a busy thread would keep it waiting for Python's lock.
-MOST_BUSY_SHARE = 0.2  # of one core
+MOST_BUSY_SHARE = 0.5  # of one core
 BURST_SECONDS = 0.2
 _MOST_IDLE_THREADS = 8
 
