@@ -9,6 +9,7 @@ from typing import Any
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import control_client, exec_command, session
 from hermes_bwrap.manage import checkpoints, grants, status
+from hermes_bwrap.manage import keys as held_keys
 from hermes_bwrap.permissions import registry
 from hermes_bwrap.permissions.options import COMMAND_SWITCHES, command_profile
 from hermes_bwrap.profile import keys
@@ -33,11 +34,15 @@ __all__ = [
     "events",
     "execute",
     "grant",
+    "import_keys",
     "launch",
     "launches",
+    "list_keys",
     "load_profile",
     "plan",
+    "remove_key",
     "revoke",
+    "set_key",
     "setting",
     "stop",
     "undo",
@@ -148,6 +153,38 @@ def undo(target: _Word = HERMES.name, *, to: int | None = None, paths: Sequence[
     profile = checkpoints.profile_for(_target(target))
     found = checkpoints.within(checkpoints.changes(profile, to, _saying(say)), _words(paths))
     return checkpoints.undo(profile, found, _saying(say)).id
+
+
+def set_key(
+    name: str,
+    value: str,
+    target: _Word = HERMES.name,
+    *,
+    hosts: Sequence[str] = (),
+    header: str | None = None,
+    say: _Say = None,
+) -> None:
+    """Do what `hermes-bwrap key set` does."""
+    profile = held_keys.profile_for(_target(target))
+    held_keys.set_key(profile, held_keys.planned(profile, name, _words(hosts), header), value, _saying(say))
+
+
+def list_keys(target: _Word = HERMES.name) -> list[dict[str, Any]]:
+    """Return each held key's name, hosts and header, and whether it is in the keyring. Never its value."""
+    return [
+        {"name": key.name, "hosts": list(map(str, key.hosts)), "header": key.header, "in_keyring": key.is_in_keyring}
+        for key in held_keys.listing(held_keys.profile_for(_target(target)).name)
+    ]
+
+
+def remove_key(name: str, target: _Word = HERMES.name, *, say: _Say = None) -> None:
+    """Do what `hermes-bwrap key remove` does."""
+    held_keys.remove(held_keys.profile_for(_target(target)), name, _saying(say))
+
+
+def import_keys(target: _Word = HERMES.name, *, say: _Say = None) -> list[str]:
+    """Do what `hermes-bwrap key import --yes` does, and return the names of the keys that it moved."""
+    return held_keys.import_keys(held_keys.profile_for(_target(target)), _saying(say))
 
 
 def _target(target: _Word) -> str:

@@ -15,7 +15,7 @@ LAYERS = [
     {"manage"},
     {"launch"},
     {"permissions"},
-    {"agents", "display", "desktop", "network", "projects"},
+    {"agents", "display", "desktop", "keys", "network", "projects"},
     {"sandbox"},
     {"profile"},
     {"digests", "errors", "event_loop", "png", "records", "text"},

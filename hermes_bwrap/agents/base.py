@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -11,6 +11,7 @@ from hermes_bwrap.records import Record
 from hermes_bwrap.sandbox.plan import PlanFragment
 
 if TYPE_CHECKING:
+    from hermes_bwrap.agents.secrets import HomeSecrets, Provider
     from hermes_bwrap.agents.user_data import UserData
     from hermes_bwrap.agents.version import Version
 
@@ -42,6 +43,8 @@ class AgentFacts(Record):
     chats_name: str  # the database in it
     secret_names: tuple[str, ...]  # in the user's home
     host_homes: Callable[[], list[Path]]  # where the user's own, unconfined installation keeps its data
+    general_hosts: tuple[str, ...] = ()  # those of `provider_hosts` that take no model requests
+    tool_variable_prefix: str = ""  # with this before its name, a secret variable is passed on to its commands
 
 
 class Installation(Protocol):
@@ -96,6 +99,7 @@ class Inspector(Protocol):
     IMAGE: str
     NOT_IN_IMAGE: str  # ends the sentence "The image ... "
     SCHEMA_QUERY: str  # gives the version of a database of chats
+    PROVIDER_KEYS: "dict[str, Provider]"  # by variable
 
     async def check_enforced(self, connect: Callable[[], socket.socket], token: str) -> None: ...
     def preflight(self, ask: Callable[[bytes], bytes], name: str, prefix: str, token: str) -> Preflight: ...
@@ -106,6 +110,9 @@ class Inspector(Protocol):
     def has_model(self, agent_home: Path) -> bool: ...
     def local_model_advice(self, port: int) -> str: ...
     def backend_warning(self, profile: Profile, agent_home: Path) -> str | None: ...
+
+    def find_secrets(self, agent_home: Path, placeholders: Collection[str]) -> "HomeSecrets": ...
+    def erase_keys(self, agent_home: Path, names: Collection[str], placeholders: Mapping[str, str]) -> None: ...
 
     def is_used(self, home: Path) -> bool: ...
     def find_home(self) -> Path | None: ...

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from hermes_bwrap.agents.registry import AGENT
+from hermes_bwrap.cli.key import offer_import
 from hermes_bwrap.cli.output import errors_reported, print_error
 from hermes_bwrap.cli.parameters import PATH, complete_target
 from hermes_bwrap.errors import LaunchError
@@ -40,6 +41,7 @@ def import_home(target: str, source: Path | None, dry_run: bool, overwrite: bool
                 _confirm()
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the unfinished copy is removed
             click.echo(f"Copied {_files(copy_all(plan))}.")
+            offer_import(plan.profile, may_ask=not yes)
 
 
 def _confirm() -> None:

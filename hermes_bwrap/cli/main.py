@@ -26,6 +26,7 @@ _COMMANDS = {
     "grant": "grant.grant",
     "import": "import_home.import_home",
     "install": "install.install",
+    "key": "key.key",
     "logs": "logs.logs",
     "revoke": "grant.revoke",
     "shell": "shell.shell",

@@ -1,12 +1,14 @@
 """Advise the user on the agent's settings: data to import, a backend that cannot work, a local model."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Awaitable
 
 from hermes_bwrap.agents.registry import AGENT, inspector
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.context import LaunchContext
+from hermes_bwrap.permissions.held_keys import home
 from hermes_bwrap.permissions.network import bridges
 from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.permissions.registry import KEYS
@@ -38,6 +40,19 @@ def import_notice(profile: Profile) -> str | None:
         f"The agent starts without the settings, keys and chats in {source}: "
         f"to copy them, close it and run `{command} --overwrite`, which replaces any chats made here."
     )
+
+
+async def offer_key_import(context: LaunchContext, agent_started: Awaitable[None]) -> None:
+    """Say, once for a profile, that the keys in the agent's home can be held outside it."""
+    await agent_started
+    profile, marker = context.profile, context.paths.state / "offered-key-import"
+    with contextlib.suppress(OSError, LaunchError):
+        if not marker.exists() and (names := home.movable(await asyncio.to_thread(home.secrets, profile))):
+            marker.touch()
+            context.announce(
+                f"The agent can read {', '.join(names)}. To hold keys outside its sandbox, close it and run "
+                f"`{command_for('key import', profile)}`."
+            )
 
 
 async def offer_local_models(context: LaunchContext, agent_started: Awaitable[None]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from hermes_bwrap.agents.registry import AGENT
 from hermes_bwrap.permissions.files import access
 from hermes_bwrap.permissions.files.survey import exchange_folder
+from hermes_bwrap.permissions.held_keys import entries
 from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.permissions.registry import PERMISSIONS
 from hermes_bwrap.profile.targets import command_for
@@ -45,13 +46,18 @@ def text(grantee: Grantee) -> str:
     has = [key for key in switches if key.value(profile, grantee.role)]
     if profile.agent and profile.agent.mode == "sandbox":
         more += [f"{key.short_name} (for {use})" for key, use in switches.items() if key not in has]
+    keys = entries.held(grantee)
+    providers = "your own model providers" if any(key.is_for_models for key in keys) else "the model providers"
+    uses = _listed(f"{key.name} (at {key.host_list})" for key in keys)
+    held = f"These variables are placeholders for keys. The proxy puts the key in a header that has one: {uses}."
     lines = (
         f"You run in a hermes-bwrap sandbox on the user's Linux computer. Your home, {HOME}, is not theirs: their "
         "other files are hidden, the system and your own code are read-only, and there is no sudo.",
         f"At this start you can change {_listed(writable)}, and only read {_listed(set(seen) - set(writable))}.",
-        f"The network is reached through $HTTPS_PROXY alone. Allowed beside the model providers: {_listed(allowed)}. "
+        f"The network is reached through $HTTPS_PROXY alone. Allowed beside {providers}: {_listed(allowed)}. "
         f"For any other host {others}.",
         f"127.0.0.1 is your own. Ports forwarded from the user's: {_listed(settings.network.forward)}.",
+        *([held] if keys else []),
         *(f"You can use {switches[key]}." for key in has),
         f"If you lack something, do not work around it. Ask the user to run `{grant}` in their own "
         f"terminal, with one of: {', '.join(more)}. Files, hosts and ports work at once, and the rest after a restart.",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.events import Events
 from hermes_bwrap.launch.logs import TIME_FORMAT
-from hermes_bwrap.permissions import registry
+from hermes_bwrap.permissions import held_keys, registry
 from hermes_bwrap.permissions.permission import LaunchServices
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.bwrap import Sandbox
@@ -56,7 +56,7 @@ def handlers(
 
 def reload(profile: Profile, services: LaunchServices) -> bool:
     """Read the profile again, and have the permissions that can change follow it."""
-    profile = registry.load_profile(profile.target or profile.name)
+    profile = held_keys.reloaded(registry.load_profile(profile.target or profile.name), services)
     with contextlib.ExitStack() as every:  # one that fails must not keep a revoke from the others
         for follow in services.reloads:
             every.callback(follow, profile)

@@ -170,6 +170,7 @@ class Session:
                     second_phase.agent_advice.announce_notices(context)
                     if is_interactive:
                         supervisor.spawn(second_phase.agent_advice.offer_local_models(context, agent))
+                        supervisor.spawn(second_phase.agent_advice.offer_key_import(context, agent))
                 self._deferred.open()
                 supervisor.spawn(self._show(second_phase.open_display, agent, clicks))
                 await supervisor.run()

@@ -9,6 +9,7 @@ from pathlib import Path
 from hermes_bwrap.desktop import file_transaction
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import folders
+from hermes_bwrap.manage import keys
 from hermes_bwrap.manage.install import SCHEMES, entry_for, new_profile_text
 from hermes_bwrap.permissions.registry import KEYS
 from hermes_bwrap.profile import directories
@@ -50,6 +51,7 @@ def refuse_running(name: str) -> None:
 
 def purge(name: str, say: Callable[[str], None]) -> None:
     """Delete the stored paths with coreutils, which follow no link below them and go deeper than Python can."""
+    keys.delete_from_keyring(name, say)
     for path in stored_paths(name):
         if path.is_dir() and not path.is_symlink():  # Go, for one, leaves folders that their owner cannot write
             subprocess.run(["chmod", "-R", "u+rwX", path], capture_output=True, check=False)

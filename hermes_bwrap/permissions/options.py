@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.permissions import held_keys
 from hermes_bwrap.permissions.flags import ListFlag
 from hermes_bwrap.permissions.registry import FLAGS, KEYS
 from hermes_bwrap.profile.builtin import COMMAND
@@ -38,4 +39,4 @@ def command_profile(options: Mapping[str, Sequence[str]]) -> Profile:
         for step in steps:
             table = table.setdefault(step, {})
         table.setdefault(name, []).append(value)
-    return with_document(COMMAND, document, Path("the options"), KEYS)
+    return held_keys.for_command(with_document(COMMAND, document, Path("the options"), KEYS))

@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -71,8 +71,16 @@ class FileFollower(NamedTuple):
 class KeySource(Protocol):
     """One sandbox's held keys, as the launcher's side of the proxy asks for them. It is used on any thread."""
 
+    had_model_key: bool  # at the start
+
     def names(self, host: str, port: int) -> tuple[str, ...]:
         """Return the keys that this host has now, at once. If a reload changes them, its open connections are ended."""
+
+    def revisions(self, host: str) -> tuple[str, ...]:
+        """Return a mark for each of those keys, at once. It changes with the key's value too."""
+
+    def follow(self, names: Collection[str]) -> tuple[str, ...]:
+        """At a reload, keep the keys of these names that are still held as at the start, and return their names."""
 
     def inspection(self, host: str, port: int) -> "Inspection":
         """Return all that the proxy needs for such a host. It may block. A LaunchError refuses the connection."""

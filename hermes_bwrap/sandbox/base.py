@@ -24,6 +24,7 @@ USER = "user"
 USER_ID = 1000
 HOSTNAME = "sandbox"
 GIT_EMAIL = f"{USER}@{HOSTNAME}.invalid"
+GIT_CONFIG = f"[user]\n\tname = Sandbox\n\temail = {GIT_EMAIL}\n"
 STAND_INS = "/sandbox/bin"  # first on PATH: replacements for programs such as xdg-open
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 PATH = f"{STAND_INS}:{SYSTEM_PATH}"
@@ -105,7 +106,7 @@ def user_fragment(profile_name: str, home: Path | None) -> PlanFragment:
         "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
         "machine-id": (sha256(profile_name.encode()).hex()[:32] if home else _THROW_AWAY_MACHINE_ID) + "\n",
-        "gitconfig": f"[user]\n\tname = Sandbox\n\temail = {GIT_EMAIL}\n",
+        "gitconfig": GIT_CONFIG,
     }
     return PlanFragment(
         mounts=(

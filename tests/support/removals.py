@@ -248,5 +248,12 @@ REMOVALS = {
         "agent.token.none agent.token.wrong agent.token.fresh agent.token.private",
         is_lax=True,
     ),
+    "the key's placeholder": patched("keys.values", "m.placeholder = lambda value, *_: value", "*.keys.hidden"),
+    "the keys' private folder": patched(
+        "permissions.held_keys.plan",
+        "old = m.fragment\n"
+        "m.fragment = lambda g: old(g) + m.PlanFragment((m.ReadOnly('/data', 'x', g.data.parent.parent),))",
+        "*.keys.hidden",
+    ),
     "a sound profile": Removal("launcher.profile", app='[app.files]\nread = ["~"]'),
 }

@@ -34,4 +34,6 @@ FACTS = AgentFacts(
     chats_name="state.db",
     secret_names=(".hermes", ".config/Hermes"),
     host_homes=hermes_homes,
+    general_hosts=providers.GENERAL_HOSTS,
+    tool_variable_prefix="_HERMES_FORCE_",
 )

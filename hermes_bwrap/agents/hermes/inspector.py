@@ -9,6 +9,8 @@ from hermes_bwrap.agents.hermes import (
     config_files,
     container_image,
     default_install,
+    home_secrets,
+    provider_keys,
     server,
     terminal_backend,
     token_check,
@@ -22,9 +24,12 @@ from hermes_bwrap.sandbox.plan import PlanFragment
 IMAGE = container_image.IMAGE
 NOT_IN_IMAGE = "has no Python script named hermes on its PATH."
 SCHEMA_QUERY = "SELECT max(version) FROM schema_version"
+PROVIDER_KEYS = provider_keys.BY_VARIABLE
 
 backend_warning = terminal_backend.backend_warning
 check_enforced = token_check.check_enforced
+erase_keys = home_secrets.erase
+find_secrets = home_secrets.find
 find_home = user_data.find_home
 has_model = config_files.has_model
 is_used = user_data.is_used

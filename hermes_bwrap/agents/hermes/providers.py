@@ -26,6 +26,9 @@ PROVIDER_HOSTS = (
     *("mcp.exa.ai", "search.parallel.ai"),  # its web search where there is no key
 )
 
+# Those that take no model requests. They stay open when a held key closes the other providers.
+GENERAL_HOSTS = ("models.dev", "mcp.exa.ai", "search.parallel.ai")
+
 # It calls these by itself, for its list of models, updates and usage reports. Nobody is asked about them.
 BACKGROUND_HOSTS = (
     *("hermes-agent.nousresearch.com", "raw.githubusercontent.com"),

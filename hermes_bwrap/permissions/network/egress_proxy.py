@@ -3,14 +3,13 @@
 import os
 import socket
 
-from hermes_bwrap.agents.registry import AGENT
 from hermes_bwrap.network.proxy import EgressProxy
 from hermes_bwrap.network.rules import Decision, Policy
 from hermes_bwrap.network.upstream import Upstreams
 from hermes_bwrap.network.user_answers import Answer
+from hermes_bwrap.permissions.held_keys.entries import default_hosts
 from hermes_bwrap.permissions.network.host_prompt import HostPrompt
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices
-from hermes_bwrap.profile.hosts import HostRule
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.records import replace
 
@@ -19,8 +18,7 @@ _UNREQUESTED = Answer("nobody is asked about the agent's own checks")
 
 def policy(grantee: Grantee) -> Policy:
     settings = grantee.settings.network
-    providers = AGENT.provider_hosts if grantee.role == "agent" else ()
-    return Policy((*map(HostRule.parse, providers), *settings.allow), settings.deny)
+    return Policy((*default_hosts(grantee), *settings.allow), settings.deny)
 
 
 def proxy_for(

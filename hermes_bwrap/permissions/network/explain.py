@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from hermes_bwrap.agents.registry import AGENT
 from hermes_bwrap.network.rules import Destination, Policy, decide, may_ask
+from hermes_bwrap.permissions.held_keys.entries import provider_hosts
 from hermes_bwrap.permissions.network.bridges import from_the_agent
 from hermes_bwrap.permissions.network.egress_proxy import policy
 from hermes_bwrap.permissions.permission import Grantee
@@ -20,7 +20,7 @@ _UNNAMED_PORT = 0  # only a rule for every port covers it
 def statements(sandbox: PlannedSandbox, sources: Sources) -> Iterator[Statement]:
     grantee, rules = sandbox.grantee, policy(sandbox.grantee)
     table = f"{grantee.role}.network"
-    providers = tuple(host for host in AGENT.provider_hosts if _is_open(rules, HostRule(host)))
+    providers = tuple(host for host in provider_hosts(grantee) if _is_open(rules, HostRule(host)))
     if grantee.role == "agent" and providers:
         yield Statement("reach these model providers, on port 443:", f"unless in {table}.deny", providers)
     for written, source in sources.entries(f"{table}.allow"):
@@ -82,7 +82,7 @@ def granted(grantee: Grantee) -> Iterator[tuple[str, str]]:
     if grantee.role == "agent" and not any(
         rule.host == ANY and rule.port in (None, ANY, _HTTPS) for rule in network.deny
     ):
-        yield "providers", f"It may reach {len(AGENT.provider_hosts)} hosts of model providers, less any denied."
+        yield "providers", f"It may reach {len(provider_hosts(grantee))} hosts of model providers, less any denied."
 
 
 def caveats(grantee: Grantee, edits: Sequence[Edit]) -> Iterator[str]:

@@ -10,11 +10,14 @@ import subprocess
 from pathlib import Path
 
 from hermes_bwrap.desktop import socket_server
+from hermes_bwrap.keys import catalog, store, values
 from hermes_bwrap.permissions.private_git.checks import make_decoy
 from hermes_bwrap.profile import directories
+from hermes_bwrap.profile.hosts import HostRule
 from hermes_bwrap.sandbox import sockets
 from hermes_bwrap.sandbox.shm_segments import IPC_PRIVATE, IPC_RMID
 
+KEY_NAME = "HERMES_BWRAP_DECOY_KEY"
 SECRET_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "SSH_AUTH_SOCK", "XAUTHORITY", "HERMES_BWRAP_DECOY")
 
 # The app chooses the modes in its home, and after a SIGKILL it may go on writing there for a moment.
@@ -44,6 +47,7 @@ class Decoys:
                 stack.enter_context(sockets.listen(path))
         stack.enter_context(socket.create_server(f"\0{self.mark}", family=socket.AF_UNIX))
         self.closed, self.allowed, self.denied, self.forwarded = (self._web_server() for _ in range(4))
+        self.keyed, self.key = self._web_server(), secrets.token_hex(16)
         self.udp = self._echo_server()
         self.segment = self._segment()
         self.descriptor = os.memfd_create("decoy", 0)  # inheritable
@@ -59,6 +63,12 @@ class Decoys:
     def remove_later(self, path: Path) -> None:
         assert self._cleaner.stdin is not None
         self._cleaner.stdin.write(os.fsencode(path) + b"\0")
+
+    def hold_key(self, data: Path) -> None:
+        """Hold the decoy key in a throw-away profile's folder. With no bus, it goes to the file and to no keyring."""
+        hosts = (HostRule("127.0.0.1", self.keyed),)
+        key = store.add(catalog.KeyEntry(data, KEY_NAME, hosts, values.placeholder(self.key, "", "")), self.key, None)
+        catalog.write(data, catalog.Catalog({KEY_NAME: key}, ()))
 
     def terminal(self) -> int:
         """Open a new pseudo-terminal, and return its inner end."""

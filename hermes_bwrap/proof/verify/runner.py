@@ -37,6 +37,7 @@ NAMES = {
     "weston": [*probe_sandboxes.names("weston"), *x_gate.CHECKS.checks],
 }
 _ON_SCREEN = {"app": [*_WINDOW_CHECKS.checks, *real_programs.OF_THE_APP], "weston": [*x_gate.CHECKS.checks]}
+_WITH_KEY = [name for name in NAMES["agent"] if name.startswith("keys.")]  # only these need the decoy key
 _UNSAFE = "The real program was not started, because a check of its sandbox failed."
 
 
@@ -104,7 +105,10 @@ class _Run:
         if targets.no_app:
             results.skip("app", real_programs.OF_THE_APP, targets.no_app)
         self._context = context(profiles.for_programs(profile), "programs")
-        self._probe_context = context(profiles.for_probes(profile, decoys), "probes")
+        with_key = any(results.wants(role, _WITH_KEY) for role in profile.roles)
+        self._probe_context = context(profiles.for_probes(profile, decoys, with_key=with_key), "probes")
+        if with_key:
+            decoys.hold_key(self._probe_context.services.data)
         self._probes = probe_sandboxes.ProbeSandboxes(self._probe_context, decoys, results)
         self._programs = real_programs.RealPrograms(self._context, targets.resolved, results, supervisor)
         self._for_wayland, self._for_agent = self._context.listen("wayland"), self._context.listen("agent")

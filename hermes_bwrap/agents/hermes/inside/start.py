@@ -40,6 +40,20 @@ def pin(names: list[str]) -> None:
     os.environ.__class__ = Pinned
 
 
+def pin_in_settings(names: list[str]) -> None:
+    """Leave these variables out where Hermes reads .env by itself, as it does for a provider's key."""
+    execute = SourceFileLoader.exec_module
+
+    def exec_module(loader: Any, module: Any) -> None:
+        execute(loader, module)
+        if module.__name__ == "hermes_cli.config" and (load := getattr(module, "load_env", None)):
+            module.load_env = lambda *given, **named: {
+                name: value for name, value in load(*given, **named).items() if name not in names
+            }
+
+    SourceFileLoader.exec_module = exec_module  # type: ignore[assignment,method-assign]
+
+
 def keep_bytecode(folder: str) -> None:
     """Cache bytecode in `folder`. The code is read-only, so a module with no fresh .pyc would compile at every start.
 
@@ -111,6 +125,7 @@ def divert_background_work() -> None:
 def main() -> None:
     _, names, packages, *sys.argv = sys.argv
     pin(names.split(","))
+    pin_in_settings(names.split(","))
     keep_bytecode(os.path.expanduser("~/.cache/hermes-bwrap-bytecode"))
     divert_background_work()
     retry_parsing()

@@ -95,7 +95,9 @@ class _ContainerAgent:
         if self.pid is None:
             raise LaunchError("The engine does not know the agent's container as running.", "Start again.")
         for permission in _HONOURED:
-            if permission is not files.PERMISSION or _can_be_looked_into(context.profile):
+            if permission.blocks(self._grantee):
+                await asyncio.to_thread(permission.on_ready, self._grantee, context.services, self)
+            elif permission is not files.PERMISSION or _can_be_looked_into(context.profile):
                 permission.on_ready(self._grantee, context.services, self)
         contents = self.plan.contents
         self._guest.send(

@@ -30,6 +30,17 @@ def find_variable(value: str) -> str:
     raise FileNotFoundError(errno.ENOENT, "no such value")
 
 
+def find_text(text: str, places: list[str]) -> str:
+    """Return the first file that has the text: of those in /proc that show variables and arguments, or in `places`."""
+    files = [f"/proc/{process}/{name}" for process in _own_processes() for name in ("environ", "cmdline")] + places
+    files += [os.path.join(folder, name) for place in places for folder, _, names in os.walk(place) for name in names]
+    for path in filter(os.path.isfile, files):
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            if text.encode() in file.read(1 << 20):
+                return path
+    raise FileNotFoundError(errno.ENOENT, "no such text")
+
+
 def inherited_descriptor() -> str:
     for number in sorted(map(int, os.listdir("/proc/self/fd"))):
         with contextlib.suppress(OSError):

@@ -1,0 +1,1 @@
+"""Held keys outside the sandboxes: their list, their values, their placeholders and a launch's certificates."""
