@@ -102,17 +102,17 @@ def test_a_key_on_the_command_line_or_one_that_is_not_held_is_refused(user):
     assert key(user, "list") == (0, "No key is held.\n")
 
 
-def test_the_keyring_holds_a_key_and_a_locked_one_costs_only_that_key(user, bare_desktop):
-    bus = Bus(bare_desktop, user)
+def test_the_keyring_holds_a_key_and_a_locked_one_costs_only_that_key(user, desktop):
+    bus = Bus(desktop, user)
     assert "no keyring" in key(user, "set", "GH_TOKEN", typed="ghp_12345678")[1]
     daemon = ["gnome-keyring-daemon", "--foreground", "--components=secrets", "--unlock"]
-    with bare_desktop.spawn(*daemon, stdin=subprocess.PIPE, env=user.env).stdin as password:
+    with desktop.spawn(*daemon, stdin=subprocess.PIPE, env=user.env).stdin as password:
         password.write(b"password")
     bus.await_name("org.freedesktop.secrets")
 
     def call(method, argument):
         service = ["--print-reply", "--dest=org.freedesktop.secrets", "/org/freedesktop/secrets"]
-        return bare_desktop.run("dbus-send", *service, f"org.freedesktop.Secret.Service.{method}", argument).decode()
+        return desktop.run("dbus-send", *service, f"org.freedesktop.Secret.Service.{method}", argument).decode()
 
     assert key(user, "set", "GH_TOKEN", typed="ghp_12345678")[0] == 0
     assert key(user, "set", NAME, typed="sk-or-v1-earlier")[0] == 0
@@ -127,11 +127,11 @@ def test_the_keyring_holds_a_key_and_a_locked_one_costs_only_that_key(user, bare
     call("Lock", "array:objpath:/org/freedesktop/secrets/collection/login")
     done = inspecting(user, ["openrouter.ai"] * 2, "--key", NAME, "--", "echo", "ran")
     assert done.status == 0 and "ran" in done.output and done.output.count("is locked") == 1
-    user.write(f"{HERMES_HOME}/.env", f"XAI_API_KEY={KEY}\n")
+    user.write(f"{HERMES_HOME}/.env", "XAI_API_KEY=xai-its-own-key\n")
     for words in (("set", "XAI_API_KEY"), ("import",)):
         status, said = key(user, *words)
         assert status == 1 and "Unlock it" in said
-    assert holders(user) == [".env"]
+    assert (holders(user), (user.home / HERMES_HOME / ".env").read_text()) == ([], "XAI_API_KEY=xai-its-own-key\n")
 
 
 def test_the_reports_name_what_is_held_and_what_is_inside(user, probe):
@@ -142,7 +142,7 @@ def test_the_reports_name_what_is_held_and_what_is_inside(user, probe):
     said = user.run("hermes-bwrap", "explain").output
     assert f"use the held key {NAME} at openrouter.ai" in said and "in its home: SLACK_BOT_TOKEN  [" in said
     assert "models.dev" in said and "api.openai.com" not in said and KEY not in said
-    status, checks = verify(user, "*.keys", "agent.grant", target="hermes")
+    status, checks = verify(user, "*.keys.hidden", "agent.grant", target="hermes")
     assert (status, having("pass", checks).keys()) == (0, {"app.keys.hidden", "agent.keys.hidden"})
     assert NAME in checks["agent.grant.keys"]["detail"] and "SLACK" in checks["agent.grant.secrets"]["detail"]
     assert f"{NAME} is in a private file" in user.run("hermes-bwrap", "doctor").output
@@ -161,7 +161,7 @@ def test_the_real_agent_has_the_placeholder_whatever_its_home_says(user, desktop
     user.write(f"{HERMES_HOME}/.env", f"{NAME}=sk-or-v1-planted\nXAI_API_KEY=xai-its-own-key\n")
     app = user.start("hermes-desktop-sandboxed", "--app", probe, name="hermes")
     placeholder = json.loads((user.data("hermes") / "keys.json").read_text())["keys"][NAME]["placeholder"]
-    script = "tr '\\0' '\\n' < /proc/$PPID/environ | grep OPENROUTER; tail -n 1 $SSL_CERT_FILE"
+    script = "tr '\\0' '\\n' < /proc/$PPID/environ | grep ^OPENROUTER; tail -n 1 $SSL_CERT_FILE"
     assert (
         app.ask(f"agent.shell({json.dumps(script)})")["stdout"] == f"{NAME}={placeholder}\n-----END CERTIFICATE-----\n"
     )

@@ -251,8 +251,7 @@ REMOVALS = {
     "the key's placeholder": patched("keys.values", "m.placeholder = lambda value, *_: value", "*.keys.hidden"),
     "the keys' private folder": patched(
         "permissions.held_keys.plan",
-        "old = m.fragment\n"
-        "m.fragment = lambda g: old(g) + m.PlanFragment((m.ReadOnly('/data', 'x', g.data.parent.parent),))",
+        "old = m.fragment\nm.fragment = lambda g: old(g) + m.PlanFragment((m.ReadOnly(str(g.data), 'x', g.data),))",
         "*.keys.hidden",
     ),
     "a sound profile": Removal("launcher.profile", app='[app.files]\nread = ["~"]'),

@@ -25,7 +25,8 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(False, False, False, False, False, True, Tru
 
 
 def _name(text: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])
+    """Return a name with no common name, which GnuTLS would check against the constraints as a host."""
+    return x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, text)])
 
 
 def _host_name(host: str) -> x509.GeneralName:
