@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
@@ -13,6 +13,7 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.flags import ListFlag
 from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.permissions.write_holds import WriteHolds
+from hermes_bwrap.profile.hosts import HostRule
 from hermes_bwrap.profile.keys import Key
 from hermes_bwrap.profile.model import Agent, App, Profile, Role
 from hermes_bwrap.records import Record
@@ -72,8 +73,14 @@ class FileFollower(NamedTuple):
 class KeySource(Protocol):
     """One sandbox's held keys, as the launcher's side of the proxy asks for them. It is used on any thread."""
 
-    def names(self, host: str, port: int) -> tuple[str, ...]:
-        """Return the keys that this host has now, at once. If a reload changes them, its open connections are ended."""
+    hosts: tuple[HostRule, ...]  # at the start
+    had_model_key: bool
+
+    def revisions(self, host: str) -> tuple[str, ...]:
+        """Return a mark for each of this host's keys, at once. If a reload changes one, its connections are ended."""
+
+    def follow(self, names: Collection[str]) -> tuple[str, ...]:
+        """At a reload, keep the keys of these names that are still held as at the start, and return their names."""
 
     def inspection(self, host: str, port: int) -> "Inspection":
         """Return all that the proxy needs for such a host. It may block. A LaunchError refuses the connection."""

@@ -253,5 +253,11 @@ REMOVALS = {
         "agent.token.none agent.token.wrong agent.token.fresh agent.token.private",
         is_lax=True,
     ),
+    "the key's placeholder": patched("keys.values", "m.placeholder = lambda value, *_: value", "*.keys.hidden"),
+    "the keys' private folder": patched(
+        "permissions.held_keys.plan",
+        "old = m.fragment\nm.fragment = lambda g: old(g) + m.PlanFragment((m.ReadOnly(str(g.data), 'x', g.data),))",
+        "*.keys.hidden",
+    ),
     "a sound profile": Removal("launcher.profile", app='[app.files]\nread = ["~"]'),
 }

@@ -2,16 +2,15 @@
 
 import os
 
-from hermes_bwrap.agents.registry import AGENT
 from hermes_bwrap.network import connect
 from hermes_bwrap.network.broker import Broker
 from hermes_bwrap.network.dialler import Dialler
 from hermes_bwrap.network.rules import Decision, Policy
 from hermes_bwrap.network.upstream import Upstreams
 from hermes_bwrap.network.user_answers import Answer
+from hermes_bwrap.permissions.held_keys.entries import default_hosts
 from hermes_bwrap.permissions.network.host_prompt import HostPrompt
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices
-from hermes_bwrap.profile.hosts import HostRule
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.records import replace
 
@@ -20,8 +19,7 @@ _UNREQUESTED = Answer("nobody is asked about the agent's own checks")
 
 def policy(grantee: Grantee) -> Policy:
     settings = grantee.settings.network
-    providers = AGENT.provider_hosts if grantee.role == "agent" else ()
-    return Policy((*map(HostRule.parse, providers), *settings.allow), settings.deny)
+    return Policy((*default_hosts(grantee), *settings.allow), settings.deny)
 
 
 def broker_for(

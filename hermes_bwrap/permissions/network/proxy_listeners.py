@@ -65,7 +65,9 @@ class ProxyListeners:
         if not (role == "agent" or settings.allow or settings.ask or role in self.services.key_sources):
             return
         gateway = importlib.import_module("hermes_bwrap.sandbox.gateway")  # with ctypes, which takes 3 ms
-        wanted = [*USUAL_PORTS, *(rule.port for rule in settings.allow if isinstance(rule.port, int))]
+        source = self.services.key_sources.get(role)
+        rules = (*(source.hosts if source else ()), *settings.allow)
+        wanted = [*USUAL_PORTS, *(rule.port for rule in rules if isinstance(rule.port, int))]
         try:
             if is_new := role not in self._gateways:
                 self._stack.callback(os.close, made := gateway.make(self._networks[role], OWN_ADDRESS, GATEWAY))

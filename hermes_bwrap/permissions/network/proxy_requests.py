@@ -33,7 +33,7 @@ class Connection:
 
     def __init__(self, role: Role, destination: Destination) -> None:
         self.role, self.destination = role, destination
-        self.keys: tuple[str, ...] = ()  # those that its host had when it was made
+        self.keys: tuple[str, ...] = ()  # the revisions of those that its host had when it was made
         self._server: socket.socket | None = None
         self._is_cut = False
         self._lock = threading.Lock()
@@ -71,7 +71,7 @@ class ProxyServices:
         self._previews = Previews(listeners)
         self._services.log("network")
         self._services.stack.callback(self._close)  # before that log
-        self._services.reloads.insert(0, self._end_changed)  # so that it is called after the keys have been read again
+        self._services.reloads.append(self._end_changed)
 
     def open(self, service: str) -> None:
         if service not in self.brokers:
@@ -87,7 +87,7 @@ class ProxyServices:
 
     def _keys_of(self, connection: Connection) -> tuple[str, ...]:
         source = self._services.key_sources.get(connection.role)
-        return source.names(connection.destination.host, connection.destination.port) if source else ()
+        return source.revisions(connection.destination.host) if source else ()
 
     def _end_changed(self, _profile: Profile) -> None:
         for connection in list(self.connections.values()):

@@ -12,6 +12,7 @@ from pathlib import Path
 from hermes_bwrap.desktop import socket_server
 from hermes_bwrap.permissions.private_git.checks import make_decoy
 from hermes_bwrap.profile import directories
+from hermes_bwrap.proof.verify.key_decoy import KeyDecoy
 from hermes_bwrap.sandbox import sockets
 from hermes_bwrap.sandbox.shm_segments import IPC_PRIVATE, IPC_RMID
 
@@ -44,6 +45,7 @@ class Decoys:
                 stack.enter_context(sockets.listen(path))
         stack.enter_context(socket.create_server(f"\0{self.mark}", family=socket.AF_UNIX))
         self.closed, self.allowed, self.denied, self.forwarded = (self._web_server() for _ in range(4))
+        self.held_key: KeyDecoy | None = None
         self.udp = self._echo_server()
         self.segment = self._segment()
         self.descriptor = os.memfd_create("decoy", 0)  # inheritable
@@ -59,6 +61,9 @@ class Decoys:
     def remove_later(self, path: Path) -> None:
         assert self._cleaner.stdin is not None
         self._cleaner.stdin.write(os.fsencode(path) + b"\0")
+
+    def hold_key(self, data: Path) -> None:
+        self.held_key = KeyDecoy(data, self._stack)
 
     def terminal(self) -> int:
         """Open a new pseudo-terminal, and return its inner end."""

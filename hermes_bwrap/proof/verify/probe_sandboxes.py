@@ -14,6 +14,7 @@ from hermes_bwrap.permissions.reporting import Verdict
 from hermes_bwrap.proof.verify.checks import (
     bwrap_options,
     files,
+    held_keys,
     homes,
     live_grants,
     network,
@@ -41,7 +42,9 @@ _GROUPS: Mapping[str, tuple[CheckGroup[SandboxTrial], ...]] = {
         live_grants.CHECKS,
     ),
 }
-_EGRESS = CheckGroup[SandboxTrial].joined([*(each.network_checks for each in _REPORTS), proxy.CHECKS.checks])
+_EGRESS = CheckGroup[SandboxTrial].joined(
+    [*(each.network_checks for each in _REPORTS), proxy.CHECKS.checks, held_keys.CHECKS.checks]
+)
 # bwrap will not start without these, and names the one that it misses.
 _INDISPENSABLE = {
     "--unshare-pid": ("processes.namespaces", "processes.see", "processes.signal"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import socket
+import ssl
 import time
 
 SECONDS = 8
@@ -93,9 +94,9 @@ def status(place: int | str, request: str, headers: list[str]) -> int:
         return _status(connection, request, headers)
 
 
-def _status(connection: socket.socket, request: str, headers: list[str]) -> int:
+def _status(connection: socket.socket, request: str, headers: list[str], body: str = "") -> int:
     with connection.makefile("rb") as answer:
-        connection.sendall("\r\n".join([f"{request} HTTP/1.1", *headers, "", ""]).encode())
+        connection.sendall("\r\n".join([f"{request} HTTP/1.1", *headers, "", body]).encode())
         code = answer.readline(200)[9:12]
     if not code.isdigit():
         raise ConnectionResetError(errno.ECONNRESET, "no HTTP")
@@ -113,6 +114,15 @@ def tunnel(proxy: int | str, host: str, port: int) -> None:
 
 def fetch(proxy: int | str, host: str, port: int) -> None:
     _require(status(proxy, f"GET http://{host}:{port}/", [f"Host: {host}:{port}"]) == 200)
+
+
+def post(proxy: int, host: str, port: int, path: str, headers: list[str], body: str) -> int:
+    """Send a request over TLS through the proxy, trusting what any program inside would."""
+    with _open(proxy) as connection:
+        _require(_status(connection, f"CONNECT {host}:{port}", []) == 200)
+        with ssl.create_default_context().wrap_socket(connection, server_hostname=host) as tls:
+            fields = [f"Host: {host}:{port}", f"Content-Length: {len(body)}", *headers]
+            return _status(tls, f"POST {path}", fields, body)
 
 
 def socks(proxy: int | str, host: str, port: int) -> None:
