@@ -86,6 +86,15 @@ def test_key_to_pixel_during_a_download(desktop, apps, server):
     report("key press to pixel, during a download at full speed", "ms", compare(desktop, apps, measure, 5))
 
 
+def test_key_to_pixel_during_a_flood(desktop, start):
+    app = start(profile=f'[app.network]\nask = false\n[app.files]\nread = ["{traffic.__file__}"]')
+    delays = {"idle": key_delays(desktop, app)}
+    app.ask(f"require('child_process').spawn('{traffic.PROGRAM[0]}', {[*traffic.PROGRAM[1:], 'flood']}), 0")
+    time.sleep(2)
+    delays = {"during the flood": [delay for _ in range(3) for delay in key_delays(desktop, app)]} | delays
+    report("key press to pixel, during a flood of refused requests", "ms", delays)
+
+
 def test_scrolling(desktop, apps):
     def measure(app):
         shade, scrolling = shade_reader(desktop, app), app.send(f"page({SCROLL!r})")

@@ -24,13 +24,13 @@ def milliseconds_of(user, *command):
 
 
 def our_own(launch):
-    """The launcher, each bwrap and each guest."""
+    """The launcher, each bwrap, each guest and the proxy."""
     lines = launch.command_lines()
     launcher = psutil.Process(launch.process.pid)
     return [launcher] + [
         process
         for process, line in lines.items()
-        if os.path.basename(line.partition(" ")[0]) == "bwrap" or "guest.main" in line
+        if os.path.basename(line.partition(" ")[0]) == "bwrap" or "guest.main" in line or "proxy_server" in line
     ]
 
 

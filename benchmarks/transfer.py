@@ -59,3 +59,10 @@ def test_download(user, srt, scheme):
             "no proxy": speed,
         }
         report(f"download of 1 GiB through the proxy, {scheme}", "GiB/s", in_turn(arms, 7))
+
+
+def test_new_connections(user):
+    with traffic.server() as port:
+        command = [*peers.EXEC, "--ro", traffic.__file__, "--allow", f"localhost:{port}", "--", *traffic.PROGRAM]
+        arms = {"hermes-bwrap": lambda: float(output_of(user, *command, "connections", port))}
+        report("a new tunnel through the proxy, 2,000 in a row", "ms", in_turn(arms, 5))
