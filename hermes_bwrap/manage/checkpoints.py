@@ -165,10 +165,11 @@ def _origins(profile: Profile, number: int | None) -> Mapping[str, Checkpoint]:
 def _read(profile: Profile, store: Store, folder: str, origin: Checkpoint | None = None) -> State:
     """Read a folder without what is denied. `exec` has no profile, so what its runs denied counts."""
     hidden = set(settings.hidden(profile, folder))
+    latest = next((each.folders[folder] for each in reversed(listed(profile)) if folder in each.folders), State(""))
+    since = origin.folders[folder] if origin else latest
     if profile is COMMAND:
-        states = [each.folders[folder] for each in listed(profile) if folder in each.folders]
-        hidden.update(states[-1].hidden, origin.folders[folder].hidden if origin else ())
+        hidden.update(latest.hidden, since.hidden)
     try:
-        return store.read_folder(folder, sorted(hidden), is_first=False)
+        return store.read_folder(folder, sorted(hidden), since)
     except LaunchError as error:
         raise LaunchError(f"{escaped(folder)} could not be read. {error.cause}", error.fix, error.log) from None

@@ -7,7 +7,7 @@ import pytest
 from hermes_bwrap.permissions.checkpoints import recorder as module
 from hermes_bwrap.permissions.checkpoints import settings
 from hermes_bwrap.profile.model import App, Files, Profile
-from hermes_bwrap.projects.checkpoints import catalog
+from hermes_bwrap.projects.checkpoints import catalog, store
 from tests.support.folders import fill
 
 
@@ -52,6 +52,15 @@ def test_a_folder_that_has_been_denied_is_not_read_again(recorder, home):
     recorder.follow(Profile("a", App(files=Files(deny=(project,)))))
     fill(project, {"a": "secret"})
     assert (recorder.take([str(project)], catalog.END), len(catalog.read(home / "data/checkpoints"))) == ({}, 1)
+
+
+def test_too_many_new_files_stop_no_later_checkpoint_and_hide_no_change_elsewhere(recorder, home, monkeypatch):
+    monkeypatch.setattr(store, "MOST_PATHS", 10)
+    project = fill(home / "site", {"out/.envrc": "one"})
+    recorder.begin({str(project): False})
+    fill(project, {"out/.envrc": "two", **{f"out/{n}": "" for n in range(20)}})
+    assert recorder.take([str(project)], catalog.END) == {}
+    assert list(recorder.marked()) == [f"{project}/out/.", f"{project}/out/.envrc"]
 
 
 def test_the_usual_places_of_secrets_are_hidden(home):

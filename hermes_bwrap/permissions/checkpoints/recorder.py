@@ -77,10 +77,9 @@ class Recorder:
             with self._store.locked():
                 for folder in (folder for folder in folders if folder not in known):
                     self._reading, self.subfolders[folder] = folder, [folder]
+                    since = None if is_first else self.starts[folder]
                     try:
-                        states[folder] = self._store.read_folder(
-                            folder, settings.hidden(self._profile, folder), is_first=is_first
-                        )
+                        states[folder] = self._store.read_folder(folder, settings.hidden(self._profile, folder), since)
                     except LaunchError as error:
                         errors[folder] = error
                 if any(is_first or state.tree != self._last[folder].tree for folder, state in states.items()):

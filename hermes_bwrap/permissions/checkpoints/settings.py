@@ -9,6 +9,7 @@ from hermes_bwrap.permissions.files.survey import denied_paths, exchange_folder,
 from hermes_bwrap.profile import directories, values
 from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.projects.checkpoints import is_empty
 from hermes_bwrap.sandbox.base import SYSTEM_PATH
 
 SWITCH = Key("projects.checkpoints", values.switch, default=True, switch=ON_OFF, is_live=True)
@@ -30,15 +31,7 @@ def folders(profile: Profile) -> list[str]:
 
 def new_folders(profile: Profile, known: Container[str]) -> dict[str, bool]:
     """Return each folder that is not known yet, and whether it is empty, so that nothing has to be read."""
-    return {folder: _is_empty(folder) for folder in folders(profile) if folder not in known}
-
-
-def _is_empty(folder: str) -> bool:
-    try:
-        with os.scandir(folder) as entries:
-            return next(entries, None) is None
-    except OSError:
-        return False
+    return {folder: is_empty(folder) for folder in folders(profile) if folder not in known}
 
 
 def hidden(profile: Profile, folder: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ LEFT_OUT = {
     "mounted": "a mount point",
     "unreadable": "cannot be read",
     "deep": "its path is too long",
+    "many": "too many new files",
 }
 
 

@@ -78,7 +78,7 @@ def _error(kind: str, detail: str, store: Path) -> LaunchError:
         case "damaged":
             return catalog.damaged(store, detail)
         case "many":
-            return LaunchError(f"The folder holds more than {detail} files.", _NARROWER)
+            return LaunchError(f"The folder holds more than {detail} files, or fewer with long paths.", _NARROWER)
         case "large":
             cause = "The folder's files would fill more than half of the store of checkpoints."
             return LaunchError(cause, f"Raise projects.store_limit in the profile. Or: {_NARROWER}")

@@ -12,15 +12,16 @@ from typing import NamedTuple
 
 from hermes_bwrap.digests import sha256
 from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.projects.checkpoints import catalog, changes, helper
+from hermes_bwrap.projects.checkpoints import catalog, changes, helper, is_empty
 from hermes_bwrap.projects.checkpoints.catalog import Checkpoint, State
-from hermes_bwrap.projects.checkpoints.inside import take
+from hermes_bwrap.projects.checkpoints.inside import write
 from hermes_bwrap.projects.checkpoints.inside.protocol import FOLDER, STORE
 from hermes_bwrap.sandbox.plan import Mount, ReadOnly, Writable
 from hermes_bwrap.text import escaped
 
 MOST_CHECKPOINTS = 500
 MOST_PACK_FILES = 600
+MOST_PATHS = 500_000  # of one folder
 _LOCK_SECONDS = 0.02
 
 
@@ -55,13 +56,14 @@ class Store(NamedTuple):
                 cause = f"The checkpoints in {escaped(self.path)} cannot be used: {error.strerror}."
                 raise LaunchError(cause, "Put that right and try again.") from None
 
-    def read_folder(self, folder: str, hidden: Sequence[str], *, is_first: bool = True) -> State:
+    def read_folder(self, folder: str, hidden: Sequence[str], since: State | None = None) -> State:
         """Write the folder's files into the store and return their state, which pruning keeps only after `record`.
 
-        If they do not fit, a first reading fails, and a later one leaves out the largest new files.
+        If they are too large or too many, a first reading fails. A later one names the state that it will be compared
+        with, and leaves out new files.
         """
         identity = helper.identity(folder)
-        if not hidden and _is_empty(folder):
+        if not hidden and is_empty(folder):
             return State("", hidden)
         lines = self._run(
             "take.main",
@@ -72,7 +74,8 @@ class Store(NamedTuple):
             hidden=[os.fsencode(path) for path in hidden],
             most_file_bytes=self.sizes.file,
             most_bytes=self.sizes.store // 2,
-            is_first=is_first,
+            most_paths=MOST_PATHS,
+            since=since.tree if since else None,
         )
         return State(_answer(lines, "tree"), hidden)
 
@@ -116,7 +119,7 @@ class Store(NamedTuple):
         counts = range(1, min(len(others), MOST_CHECKPOINTS * 3 // 4) + 1)
         count = bisect.bisect(counts, limit * 3 // 4, key=bytes_with)
         kept_bytes = bytes_with(count)
-        has_room = shutil.disk_usage(self.path).free > kept_bytes + take.SPARE_BYTES  # for the new pack beside the old
+        has_room = shutil.disk_usage(self.path).free > kept_bytes + write.SPARE_BYTES  # for the new pack beside the old
         if has_room and (is_cluttered or size - kept_bytes > limit // 8):  # or else rewriting gains too little
             catalog.write(self.path, kept := sorted([*needed, *others[:count]]))
             if packs:
@@ -125,12 +128,6 @@ class Store(NamedTuple):
     def _run(self, function: str, *folder: Mount, **request: object) -> list[list[str]]:
         mounts = [self.code, Writable(STORE, "the store of checkpoints", self.path / "git"), *folder]
         return helper.run(function, request, mounts, self.path, self.heed)
-
-
-def _is_empty(folder: str) -> bool:
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        return next(entries, None) is None
-    return False
 
 
 def _lock(descriptor: int) -> bool:

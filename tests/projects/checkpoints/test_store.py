@@ -13,8 +13,7 @@ import pytest
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.projects.checkpoints import catalog
 from hermes_bwrap.projects.checkpoints import store as store_module
-from hermes_bwrap.projects.checkpoints.inside import folder as inside_folder
-from hermes_bwrap.projects.checkpoints.inside import marks, protocol
+from hermes_bwrap.projects.checkpoints.inside import marks
 from hermes_bwrap.projects.checkpoints.store import Sizes, Store
 from tests.support.folders import contents, fill
 
@@ -40,7 +39,7 @@ def read(store, folder, hidden=()):
 
 def put_back(store, folder, wanted, hidden=()):
     """Return what was not put back."""
-    saved = read(store, folder, hidden)
+    saved = store.read_folder(str(folder), hidden, wanted)
     paths = [change.path for change in store.compare(str(folder), wanted, saved).changes]
     return problems(store.restore(str(folder), saved, wanted, paths))
 
@@ -92,12 +91,24 @@ def test_any_state_comes_back_from_any_other(store, folder, seed):
         assert (put_back(store, folder, state), contents(folder)) == ({}, expected)
 
 
-def test_a_large_import_is_shared_between_processes(store, folder):
-    fill(folder, {f"{n % 7}/{n}": os.urandom(1 << 19) for n in range(40)})
-    before, wanted = contents(folder), read(store, folder)
-    for name in range(7):
+def test_a_large_folder_is_shared_between_processes(store, folder):
+    fill(folder, {f"{n}/sub/a": os.urandom(1 << 19) for n in range(40)})
+    before, locked = contents(folder), [fill(folder, {name: ""}) / name for name in ("0/sub/b", "0/sub/c")]
+    for file in locked:
+        file.chmod(0)
+    wanted = read(store, folder)
+    assert store.compare(str(folder), wanted, wanted).left_out.keys() == {"0/sub/b", "0/sub/c"}
+    for name in range(40):
         shutil.rmtree(folder / str(name))
     assert (put_back(store, folder, wanted), contents(folder)) == ({}, before)
+
+
+def test_a_damaged_index_only_costs_a_new_reading(store, folder):
+    first = read(store, fill(folder, {"sub/name": "one"}))
+    (index,) = store.path.glob("git/index-*")
+    index.write_bytes(index.read_bytes().replace(b"sub/name", b"sub/nome"))
+    (folder / "sub/name").unlink()
+    assert [change.path for change in store.compare(str(folder), first, read(store, folder)).changes] == ["sub/name"]
 
 
 def test_what_is_left_out_is_listed_not_stored_and_never_touched(store, folder):
@@ -196,10 +207,15 @@ def test_too_much_is_refused(store, folder, monkeypatch):
     fill(folder, {"a": "x" * 600, "b": ""})
     with pytest.raises(LaunchError, match=r"projects\.store_limit"):
         read(store._replace(sizes=Sizes(1000, 1000)), folder)
-    monkeypatch.setattr(inside_folder, "FOLDER", str(folder))
-    monkeypatch.setattr(inside_folder, "MOST_PATHS", 1)
-    with pytest.raises(protocol.Failure, match="many"):
-        inside_folder.scan([], 1000)
+    fill(folder, {f"{n}/a": "" for n in range(40)})  # enough folders for several processes, each within the bound
+    monkeypatch.setattr(store_module, "MOST_PATHS", 81)
+    with pytest.raises(LaunchError, match="more than 81 files"):
+        read(store, folder)
+    monkeypatch.setattr(store_module, "MOST_PATHS", 82)
+    read(store, folder)
+    (folder / "0/a").rename(folder / "0" / ("a" * 200))
+    with pytest.raises(LaunchError, match="long paths"):
+        read(store, folder)
 
 
 @pytest.mark.parametrize("damage", ["deleted", "cut", "one byte, unnoticed"])
@@ -307,10 +323,40 @@ def test_a_flood_of_new_files_does_not_stop_an_undo(store, folder):
     fill(folder, {"a": "two", **{f"out/{n}": bytes(1 << 20) for n in range(5)}})
     with pytest.raises(LaunchError, match="more than half"):
         read(store, folder)
-    saved = store.read_folder(str(folder), (), is_first=False)
+    saved = store.read_folder(str(folder), (), wanted)
     assert set(store.compare(str(folder), wanted, saved).left_out.values()) == {"too large"}
     assert problems(store.restore(str(folder), saved, wanted, ["a"])) == {}
     assert (folder / "a").read_text() == "one"
+
+
+@pytest.mark.parametrize("place", ["", "src/", "new/"])
+def test_too_many_new_files_are_left_and_the_rest_is_put_back(store, folder, monkeypatch, place):
+    monkeypatch.setattr(store_module, "MOST_PATHS", 30)
+    wanted = read(store, fill(folder, dict.fromkeys(["a", "b", "src/a", "src/b", "other/a"], "one")))
+    flood = {f"{place}{n}": "flood" for n in range(40)}
+    expected = contents(fill(folder, flood))
+    fill(folder, {"a": "two", "src/a": "two", "other/added": ""})
+    for name in ("b", "src/b"):
+        (folder / name).unlink()
+    comparison = store.compare(str(folder), wanted, store.read_folder(str(folder), (), wanted))
+    assert comparison.left_out == {f"{place}.": "too many new files"}
+    assert [change.path for change in comparison.changes if change.mark] == [f"{place}."]
+    assert put_back(store, folder, wanted) == ({"new": "not empty"} if place == "new/" else {})
+    assert contents(folder) == expected
+
+
+def test_going_back_to_a_checkpoint_removes_no_file_that_was_too_many_for_it(store, folder, monkeypatch):
+    monkeypatch.setattr(store_module, "MOST_PATHS", 30)
+    start = read(store, fill(folder, {"out/a": "one"}))
+    flooded = store.read_folder(str(fill(folder, {f"out/{n}/a": "mine" for n in range(40)})), (), start)
+    for number in range(1, 40):
+        shutil.rmtree(folder / f"out/{number}")
+    expected = contents(folder)
+    saved = read(store, fill(folder, {"out/a": "two", "added": ""}))
+    listed = {change.path: change.left_out for change in store.compare(str(folder), flooded, saved).changes}
+    assert listed == {"added": "", "out/a": "", **dict.fromkeys(["out/.", "out/0"], "too many new files")}
+    assert problems(store.restore(str(folder), saved, flooded, [*listed, "out/0/a"])) == {}
+    assert contents(folder) == expected
 
 
 def test_undos_and_the_latest_launch_outlast_old_starts():
@@ -323,7 +369,7 @@ def test_undos_and_the_latest_launch_outlast_old_starts():
 
 def test_nothing_is_pruned_without_room_for_the_copy(store, folder, monkeypatch):
     monkeypatch.setattr(store_module, "MOST_CHECKPOINTS", 2)
-    monkeypatch.setattr(store_module.take, "SPARE_BYTES", 1 << 60)
+    monkeypatch.setattr(store_module.write, "SPARE_BYTES", 1 << 60)
     for launch in "abcd":
         store.record({str(folder): read(store, fill(folder, {"a": launch}))}, catalog.START, launch)
     store.prune()

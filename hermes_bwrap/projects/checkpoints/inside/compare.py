@@ -34,7 +34,9 @@ def _mark(top: str, path: str, was: Entry, become: Entry, read: Callable[[str], 
     if mode == "repository":
         return marks.REPOSITORY
     if isinstance(mode, str):
-        hides_files = mode in ("unreadable", "deep") or (mode == "rebuilt" and isinstance(was[0], int) and was[0])
+        hides_files = mode in ("unreadable", "deep", trees.MANY) or (
+            mode == "rebuilt" and isinstance(was[0], int) and was[0]
+        )
         return marks.by_name(path) or (marks.UNSEEN if hides_files or path.endswith("package.json") else "")
     if not mode or stat.S_ISDIR(mode):
         return marks.UNSEEN if mode and was[0] in ("unreadable", "rebuilt") else ""

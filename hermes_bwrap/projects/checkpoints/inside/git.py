@@ -3,6 +3,7 @@
 import contextlib
 import marshal
 import os
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from io import BufferedWriter
 
@@ -12,12 +13,15 @@ PACKS = f"{STORE}/objects/pack"
 EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"  # every checkpoint writes it
 _SOUND = f"{STORE}/sound"  # the size and time of each of git's files, when the store was last known to be whole
 _SETTINGS = ("core.compression=0", "fastimport.unpackLimit=0", "pack.window=0")
+# Or glibc gives zlib's buffers back to the kernel after each file, and asks for them again.
+_ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(16 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
 
 
 def _spawn(arguments: Sequence[str], *streams: int) -> int:
     """Start git. The module `subprocess` would add 9 ms to each checkpoint."""
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     variables = {"PATH": os.environ["PATH"], "GIT_DIR": STORE, "GIT_CONFIG_NOSYSTEM": "1"}
+    variables |= _ALLOCATOR
     actions = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
     return os.posix_spawnp("git", command, variables, file_actions=actions)
 
@@ -98,11 +102,14 @@ def remove(folder: str, is_unwanted: Callable[[str], bool]) -> None:
 def load(path: str) -> object:
     """Return what `save` wrote, or None. These files only save work, so a damaged one counts as missing."""
     with contextlib.suppress(OSError, ValueError, EOFError, TypeError), open(path, "rb") as file:
-        return marshal.loads(file.read())
+        checksum, content = file.read(4), file.read()
+        if checksum == zlib.crc32(content).to_bytes(4, "big"):
+            return marshal.loads(content)
     return None
 
 
 def save(path: str, value: object) -> None:
+    content = marshal.dumps(value, MARSHAL_VERSION)  # type: ignore[arg-type]
     with open(f"{STORE}/tmp_file", "wb") as file:
-        file.write(marshal.dumps(value, MARSHAL_VERSION))  # type: ignore[arg-type]
+        file.writelines((zlib.crc32(content).to_bytes(4, "big"), content))
     os.rename(file.name, path)

@@ -49,10 +49,16 @@ def serve(work: Callable[..., None]) -> None:
 
     gc.disable()  # it would go over every path again and again, and find nothing
     _thread.start_new_thread(tick, ())
+    os.register_at_fork(before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_writing.release)
     with open(REQUEST) as request:
         arguments = marshal.loads(bytes.fromhex(request.read()))
+    finish(lambda: work(**arguments))
+
+
+def finish(work: Callable[[], None]) -> None:
+    """Call `work`, tell of its failure if there is one, and end the process."""
     try:
-        work(**arguments)
+        work()
     except Failure as failure:
         tell("failure", *failure.args)
     except OSError as error:

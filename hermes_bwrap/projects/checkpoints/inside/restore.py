@@ -19,7 +19,7 @@ def main(identity: tuple[int, int], saved: str, wanted: str, paths: list[bytes],
     chosen = set(map(os.fsdecode, paths))
     steps = [
         (path, (mode, blob), (wanted_mode, wanted_blob))
-        for path, (mode, blob), (wanted_mode, wanted_blob) in trees.differences(trees.read(saved), trees.read(wanted))
+        for path, (wanted_mode, wanted_blob), (mode, blob) in trees.differences(trees.read(wanted), trees.read(saved))
         if path in chosen and isinstance(mode, int) and isinstance(wanted_mode, int)
     ]
     with git.blobs() as read:

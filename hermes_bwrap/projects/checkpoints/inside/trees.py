@@ -2,7 +2,8 @@
 
 Git's own layout has no place for most modes, an empty folder or a name such as `.git`. So each path is one entry,
 `XX/STATE:PATH`, whose blob is the file's content or the link's target. STATE is the mode in octal, or a word that says
-why the path is left out. XX is a hash of the path, which keeps each subtree small.
+why the path is left out. XX is a hash of the path, which keeps each subtree small. A folder whose new paths were
+too many to list has one more entry, `FOLDER/.`, which stands for them.
 """
 
 import os
@@ -14,6 +15,7 @@ from .protocol import quoted, unquoted
 
 Entry = tuple[int | str, str]  # the state and the blob
 ABSENT: Entry = (0, "")
+MANY, THE_REST = "many", "."  # that entry's state and name
 
 
 def entry_name(path: str, state: int | str) -> bytes:
@@ -38,6 +40,9 @@ def parents(path: str) -> Iterator[str]:
 
 def differences(old: dict[str, Entry], new: dict[str, Entry]) -> Iterator[tuple[str, Entry, Entry]]:
     """Yield each path that differs, parents first. Nothing is known of what lies in a folder that either left out."""
+    unlisted = {path[:-1] for path, (state, _) in old.items() if state == MANY}
+    if unlisted:  # a path that is missing there may have existed, so an undo must not remove it
+        old = old | {path: (MANY, "") for path in new.keys() - old.keys() if path[: path.rfind("/") + 1] in unlisted}
     unknown = {path for entries in (old, new) for path, (state, _) in entries.items() if isinstance(state, str)}
     for path in sorted({path for path, _ in old.items() ^ new.items()}):
         if unknown.isdisjoint(parents(path)):
