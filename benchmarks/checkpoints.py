@@ -1,69 +1,103 @@
-"""A first checkpoint beside `cp -a`, a later one beside `git status`, and both with ten times the files."""
+"""Checkpoints beside `cp -a` and `git status`, also with ten times the files, and the speed of files in a project."""
 
 import contextlib
 import itertools
+import json
 import os
 import shutil
+import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
 
+from benchmarks import file_work, peers
 from benchmarks.figures import in_turn, report
 from benchmarks.processes import milliseconds_of, output_of
 from hermes_bwrap.projects.checkpoints import catalog
 from hermes_bwrap.projects.checkpoints.store import Sizes, Store
+from tests.support.user import User
+
+DISK = "/var/tmp"  # the tests' /tmp is in memory, which no project is
+
+
+@pytest.fixture
+def user():
+    with tempfile.TemporaryDirectory(dir=DISK) as folder, contextlib.closing(User(Path(folder))) as user:
+        yield user
+
+
+def file_system(user):
+    return output_of(user, "findmnt", "--noheadings", "--output=FSTYPE", "--target", user.home).split()[-1]
 
 
 @pytest.mark.parametrize("count", [10_000, 100_000])
 def test_checkpoints(user, count):
-    project, copy, numbers = user.home / "project", user.home / "copy", itertools.count()
+    project, numbers = user.home / "project", itertools.count()
     for number in range(count):
         user.write(f"project/{number // 1000}/{number // 20 % 50}/{number}", os.urandom(20_000))
+    git = ["git", "-C", project, "--git-dir", user.home / "repository", "--work-tree", project]  # so `cp` skips it
     for words in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "a"]):
-        output_of(user, "git", "-C", project, "-c", "core.compression=0", "-c", "gc.auto=0", *words)
-    os.rename(project / ".git", repository := user.home / "repository")  # so that `cp` copies the same files
-    store = Store(user.home / "checkpoints", Sizes(50 << 20, 8 << 30))
+        output_of(user, *git, "-c", "core.compression=0", "-c", "gc.auto=0", *words)
+    size = f"{count:,} files of {count // 50:,} MB on {file_system(user)}"
 
-    def take(store=store):
-        started = time.perf_counter()
+    def take(path=user.home / "checkpoints"):
+        """As a running launch takes one: with its sandbox's start and end, and until it is safe on the disk."""
+        store, started = Store(path, Sizes(50 << 20, 8 << 30)), time.perf_counter()
         with store.locked():
             store.record({str(project): store.read_folder(str(project), ())}, catalog.COMMAND)
         return (time.perf_counter() - started) * 1000
 
     def anew(work):
-        for folder in (copy, store.path):
-            shutil.rmtree(folder, ignore_errors=True)
         os.sync()
-        return work()
+        return work(user.home / f"copy-{next(numbers)}")  # none is deleted yet: ext4 may then be slow to make files
 
     def changed(work):
         user.write("project/0/0/0", str(next(numbers)))
         return work()
 
-    def status():
-        return milliseconds_of(user, "git", "--git-dir", repository, "--work-tree", project, "status")
+    copy, status = partial(milliseconds_of, user, "cp", "-a", project), partial(milliseconds_of, user, *git, "status")
+    arms = {"checkpoint": partial(anew, take), "cp -a": partial(anew, copy)}
+    report(f"first checkpoint, {size}", "ms", in_turn(arms, 7 if count == 10_000 else 2, warm_up=0))
+    anew(lambda _: take())
+    arms = {"checkpoint": partial(changed, take), "git status": partial(changed, status)}
+    report(f"checkpoint after one change, {size}", "ms", in_turn(arms, 21))
+    report(f"checkpoint with no change, {size}", "ms", in_turn({"checkpoint": take, "git status": status}, 21))
 
-    arms = {
-        "checkpoint": lambda: anew(take),
-        "cp -a": lambda: anew(lambda: milliseconds_of(user, "cp", "-a", project, copy)),
-    }
-    size = f"{count:,} files of {count // 50} MB"
-    report(f"first checkpoint, {size}", "ms", in_turn(arms, 5 if count == 10_000 else 1, warm_up=0))
-    anew(take)
-    arms = {"checkpoint": lambda: changed(take), "git status": lambda: changed(status)}
-    report(f"checkpoint after one change, {size}", "ms", in_turn(arms, 15))
-    report(f"checkpoint with no change, {size}", "ms", in_turn({"checkpoint": take, "git status": status}, 15))
-
-    memory = [0]
-
-    def measure(line):
-        if line[0] in ("tick", "progress", "tree"):
-            with contextlib.suppress(psutil.Error):
-                each = [child.memory_info() for child in psutil.Process().children(recursive=True)]
-                memory.append(sum(one.rss - one.shared for one in each))  # without the packs that git maps
-
-    anew(lambda: take(store._replace(heed=measure)))
-    report(f"most memory of a first checkpoint, {size}", "MB", {"checkpoint": [max(memory) / 1e6]})
-    for folder in (project, repository, store.path):
+    for folder in user.home.glob("copy-*"):
         shutil.rmtree(folder)
+    memory = partial(most_megabytes, user, *peers.EXEC, "--project", project, "--", "true")
+    arms = {"first": [memory()], "after one change": [changed(memory) for _ in range(5)]}
+    report(f"most memory of exec --project and its checkpoints, {size}", "MB", arms, beside=False)
+
+
+def most_megabytes(user, *command):
+    """The launcher and all below it. Only memory that no file backs counts, since git maps its packs."""
+    launch, most = user.start(*command), 0
+    launcher = psutil.Process(launch.process.pid)
+    while launch.status is None:
+        with contextlib.suppress(psutil.Error):
+            each = [process.memory_info() for process in (launcher, *launcher.children(recursive=True))]
+            most = max(most, sum(one.rss - one.shared for one in each))
+        time.sleep(0.005)
+    assert launch.status == 0, launch.output
+    return most / 1e6
+
+
+def test_file_speed(user):
+    program = user.write("project/file_work.py", Path(file_work.__file__).read_text())
+    project, numbers = program.parent, itertools.count()
+
+    def work(*sandbox):
+        (folder := project / str(next(numbers))).mkdir()  # before the start, so that it is watched for changes
+        os.sync()
+        times = json.loads(output_of(user, *sandbox, "/usr/bin/python3", program, folder))
+        folder.rename(user.home / folder.name)
+        return times
+
+    samples = in_turn({"in a project": partial(work, *peers.EXEC, "--project", project, "--"), "outside": work}, 11)
+    for task in samples["outside"][0]:
+        times = {arm: [each[task] for each in runs] for arm, runs in samples.items()}
+        report(f"{task} on {file_system(user)}", "ms", times)
