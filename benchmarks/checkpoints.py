@@ -51,8 +51,9 @@ def test_checkpoints(user, count):
         return (time.perf_counter() - started) * 1000
 
     def anew(work):
+        shutil.rmtree(target := user.home / "copy", ignore_errors=True)
         os.sync()
-        return work(user.home / f"copy-{next(numbers)}")  # none is deleted yet: ext4 may then be slow to make files
+        return work(target)
 
     def changed(work):
         user.write("project/0/0/0", str(next(numbers)))
@@ -60,14 +61,15 @@ def test_checkpoints(user, count):
 
     copy, status = partial(milliseconds_of, user, "cp", "-a", project), partial(milliseconds_of, user, *git, "status")
     arms = {"checkpoint": partial(anew, take), "cp -a": partial(anew, copy)}
-    report(f"first checkpoint, {size}", "ms", in_turn(arms, 7 if count == 10_000 else 2, warm_up=0))
-    anew(lambda _: take())
+    report(f"first checkpoint, {size}", "ms", in_turn(arms, 7 if count == 10_000 else 3, warm_up=0))
+    take()
+    os.sync()
     arms = {"checkpoint": partial(changed, take), "git status": partial(changed, status)}
     report(f"checkpoint after one change, {size}", "ms", in_turn(arms, 21))
     report(f"checkpoint with no change, {size}", "ms", in_turn({"checkpoint": take, "git status": status}, 21))
 
-    for folder in user.home.glob("copy-*"):
-        shutil.rmtree(folder)
+    for name in ("copy", "checkpoints"):
+        shutil.rmtree(user.home / name)
     memory = partial(most_megabytes, user, *peers.EXEC, "--project", project, "--", "true")
     arms = {"first": [memory()], "after one change": [changed(memory) for _ in range(5)]}
     report(f"most memory of exec --project and its checkpoints, {size}", "MB", arms, beside=False)

@@ -43,6 +43,14 @@ def run(*arguments: str, feed: Callable[[BufferedWriter], object] = lambda _: No
         return output.read()
 
 
+def write_back() -> None:
+    """Write unfinished packs to the disk while git computes their checksums, so that its own fsync has little left."""
+    for name in os.listdir(PACKS):
+        if name.startswith("tmp_pack_"):
+            with contextlib.suppress(FileNotFoundError), open(f"{PACKS}/{name}", "rb") as pack:
+                os.fdatasync(pack)
+
+
 def damaged(detail: str) -> Failure:
     """Return the failure to raise, and have the next use of the store check all of it."""
     with contextlib.suppress(OSError):

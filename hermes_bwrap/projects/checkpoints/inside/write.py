@@ -42,10 +42,10 @@ class Import:
                     self._now[path] = left_out("unreadable")
             stream.write(b"blob\nmark :1\ndata 0\ncommit refs/heads/x\nmark :2\ncommitter <> 0 +0000\ndata 0\n")
             stream.write(b'M 040000 %s ""\n' % old_tree.encode() if old_tree else b"")
-            for path in before.keys() - self._now.keys() | before.keys() & self._changed:
-                stream.write(b"D %s\n" % entry_name(path, before[path][0]))
-            for path in filter(self._now.__contains__, self._changed):
-                stream.write(b"M 100644 %s %s\n" % (blobs.get(path) or b":1", entry_name(path, self._now[path][0])))
+            for name, _ in _entries(before.keys() - self._now.keys() | before.keys() & self._changed, before):
+                stream.write(b"D %s\n" % name)
+            for name, path in _entries(self._now.keys() & self._changed, self._now):
+                stream.write(b"M 100644 %s %s\n" % (blobs.get(path) or b":1", name))
             stream.write(b'\nls :2 ""\nreset refs/heads/x\n\ndone\n')  # only the tree is wanted, and no ref
 
         return git.run(*_IMPORT, feed=feed).split()[2].decode()
@@ -56,6 +56,8 @@ class Import:
         def feed(stream: BufferedWriter) -> None:
             marks.update(self._send(stream, number))
             stream.writelines([*(b"get-mark %s\n" % mark for mark in marks.values() if mark), b"done\n"])
+            stream.flush()
+            git.write_back()
 
         names = git.run(*_IMPORT, feed=feed).split()
         return marks | dict(zip(filter(marks.get, marks), names, strict=True))
@@ -74,3 +76,8 @@ class Import:
                     tell("progress", min(99, 100 * done // max(due, 1)))
                 stream.writelines((b"blob\nmark %s\ndata %d\n" % (marks[path], len(data)), data))
         return marks
+
+
+def _entries(paths: set[str], stamps: Stamps) -> list[tuple[bytes, str]]:
+    """Return each path's entry, in order: git searches the subtree for each, which is fast while that is in a cache."""
+    return sorted((entry_name(path, stamps[path][0]), path) for path in paths)
