@@ -7,9 +7,8 @@ import stat
 from collections.abc import Iterator
 
 from .protocol import FOLDER, Failure
-from .stamps import Stamps
 
-_AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def confirm(identity: tuple[int, int]) -> None:
@@ -22,10 +21,10 @@ def confirm(identity: tuple[int, int]) -> None:
 @contextlib.contextmanager
 def opened(path: str) -> Iterator[int]:
     """Yield a descriptor of a folder. The empty path is the top."""
-    descriptor = os.open(FOLDER, _AS_FOLDER)
+    descriptor = os.open(FOLDER, AS_FOLDER)
     try:
         for name in path.split("/") if path else ():
-            descriptor, above = os.open(name, _AS_FOLDER, dir_fd=descriptor), descriptor
+            descriptor, above = os.open(name, AS_FOLDER, dir_fd=descriptor), descriptor
             os.close(above)
         yield descriptor
     finally:
@@ -49,19 +48,13 @@ def content(parent: int, name: str, mode: int, most_bytes: int) -> bytes | None:
         os.close(descriptor)
 
 
-def contents(paths: list[str], stamps: Stamps, most_bytes: int) -> Iterator[tuple[str, bytes | None]]:
-    """Yield each file that is still there with its content, or with None if it cannot be read."""
-    for parent, group in itertools.groupby(paths, os.path.dirname):
+def with_parents(paths: list[str]) -> Iterator[tuple[str, int, str]]:
+    """Yield each path, a descriptor of its folder, and its name there. Neighbours share the descriptor."""
+    for parent, group in itertools.groupby((path.rpartition("/") for path in paths), lambda parts: parts[0]):
         with contextlib.ExitStack() as stack:
             try:
                 descriptor = stack.enter_context(opened(parent))
             except OSError:
-                yield from dict.fromkeys(group).items()
-                continue
-            for path in group:
-                try:
-                    yield path, content(descriptor, os.path.basename(path), int(stamps[path][0]), most_bytes)
-                except FileNotFoundError:
-                    pass
-                except OSError:
-                    yield path, None
+                descriptor = -1  # so that each use of it fails
+            for _, slash, name in group:
+                yield parent + slash + name, descriptor, name or "."

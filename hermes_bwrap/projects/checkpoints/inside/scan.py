@@ -78,13 +78,16 @@ class _Walk:
 
     def _read_level(self, level: list[str]) -> list[str]:
         below = []
-        for path in level:
+        for path, parent, name in folder.with_parents(level):
             if self._spent > self._most_paths:
                 return []
             found: Stamps = {}
             try:
-                with folder.opened(path) as descriptor:
+                descriptor = os.open(name, folder.AS_FOLDER, dir_fd=parent)
+                try:
                     below += self._read_folder(descriptor, path, found)
+                finally:
+                    os.close(descriptor)
             except OSError as error:
                 if not path:
                     raise

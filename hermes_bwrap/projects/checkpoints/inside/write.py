@@ -66,7 +66,13 @@ class Import:
         """Write each file of one share as a blob, and return their marks, which count from 3."""
         paths, marks, done = self._files[number :: self._count], _Blobs(), 0
         due = sum(self._now[path][1] for path in paths)
-        for path, data in folder.contents(paths, self._now, self._most_file_bytes):
+        for path, parent, name in folder.with_parents(paths):
+            try:
+                data = folder.content(parent, name, int(self._now[path][0]), self._most_file_bytes)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                data = None
             marks[path] = _UNREADABLE if data is None else b":%d" % (len(marks) + 3)
             if data is not None:
                 earlier, done = done, done + len(data)
