@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.figures import report
+from benchmarks.figures import report, rounds
 from benchmarks.processes import milliseconds_of
 from tests.support.git import repository
 
@@ -22,5 +22,5 @@ def test_live_grants(start, user):
 
     for option in ("--rw", "--project"):
         arms = {command: partial(change, command, option) for command in ("grant", "revoke")}
-        rounds = [{name: arm() for name, arm in arms.items()} for _ in range(10)]
-        report(f"{option} in a running launch", "ms", {name: [each[name] for each in rounds] for name in arms}, False)
+        turns = [{name: arm() for name, arm in arms.items()} for _ in range(rounds(10))]
+        report(f"{option} in a running launch", "ms", {name: [each[name] for each in turns] for name in arms}, False)
