@@ -11,7 +11,7 @@ from benchmarks import peers, traffic
 from benchmarks.figures import in_turn, report, rounds
 from benchmarks.processes import megabytes, our_own, output_of
 from tests.support.front import certificate
-from tests.support.parts import BIN, with_agent
+from tests.support.parts import BIN, part, with_agent
 from tests.support.provider import Provider
 
 
@@ -62,9 +62,7 @@ def test_memory(start, user, desktop, tmp_path):
     memory = []
     with Provider(tmp_path) as provider:
         for _ in range(rounds(3)):
-            app = start(
-                profile=with_agent().replace("[agent]", '[agent]\nkeys = ["OPENROUTER_API_KEY"]'), env=provider.env
-            )
+            app = start(profile=f'[agent]\npath = "{part("AGENT")}"\nkeys = ["OPENROUTER_API_KEY"]', env=provider.env)
             script = "curl -s https://openrouter.ai/models; curl -s --noproxy '*' https://openrouter.ai/models"
             assert app.ask(f"agent.shell({json.dumps(script)})")["stdout"].count("stand-in") == 2
             time.sleep(3)

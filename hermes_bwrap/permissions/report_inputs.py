@@ -62,7 +62,6 @@ class Decoys(Protocol):
     allowed: int
     denied: int
     forwarded: int
-    key: str  # its value
     mark: str  # is in the name of every decoy
 
 
