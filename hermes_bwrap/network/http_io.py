@@ -1,4 +1,4 @@
-"""The I/O of one plain HTTP transaction, between two non-blocking sockets."""
+"""The I/O of one HTTP transaction, between two non-blocking sockets."""
 
 import select
 import socket
@@ -35,9 +35,11 @@ class HttpIo:
             }
             ready = wait(watched)
             if ready.get(client, 0) & select.POLLOUT:
-                del transaction.to_client[: client.send(transaction.to_client, socket.MSG_NOSIGNAL)]
+                with suppress(BlockingIOError):
+                    del transaction.to_client[: client.send(transaction.to_client, socket.MSG_NOSIGNAL)]
             if ready.get(client, 0) & select.POLLIN:
-                listening = self._read_client()
+                with suppress(BlockingIOError):  # part of a TLS record
+                    listening = self._read_client()
             if ready.get(server, 0) & select.POLLOUT:
                 self._write_server()
             if ready.get(server, 0) & select.POLLIN:

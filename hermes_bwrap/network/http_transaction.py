@@ -40,6 +40,7 @@ class HttpTransaction:
         self._server = h11.Connection(h11.CLIENT, MAX_HEAD)
         self._client.receive_data(head.untrusted_head + head.untrusted_rest)
         untrusted_request = self._read_request(tunnel)
+        self._method = untrusted_request.method
         self.destination, target = _route(untrusted_request, tunnel)
         headers = _request_headers(untrusted_request, self.destination)
         self._send_server(h11.Request(method=untrusted_request.method, target=target, headers=headers))
@@ -127,10 +128,13 @@ class HttpTransaction:
         if status == _SWITCHING_PROTOCOLS:
             headers = _kept(event) + _WEBSOCKET
             self._send_client(h11.InformationalResponse(status_code=status, reason=reason, headers=headers))
-            self.to_client += self._server.trailing_data[0]
+            self._pass_upgraded(self._server.trailing_data[0])
             self.answered = True
         elif self._client.their_http_version != b"1.0":
             self._send_client(h11.InformationalResponse(status_code=status, reason=reason, headers=_kept(event)))
+
+    def _pass_upgraded(self, data: bytes) -> None:
+        self.to_client += data
 
     def _send_client(self, event: h11.Event) -> None:
         self.to_client += self._client.send(event) or b""

@@ -6,24 +6,31 @@ Both sockets are non-blocking, and every wait also watches the client, so that s
 from __future__ import annotations
 
 import contextlib
+import importlib
 import select
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from hermes_bwrap.network import socks
-from hermes_bwrap.network.inspection import Inspection
+from hermes_bwrap.network.inspection import HeldKey, Inspection
 from hermes_bwrap.network.proxy_replies import ESTABLISHED, TLS_ACCESS_DENIED, TLS_INTERNAL_ERROR, Refused, Unreachable
 from hermes_bwrap.network.proxy_request import READ_SIZE, Head, HeadReader, tunnel_destination
 from hermes_bwrap.network.rules import Decision, Destination
-from hermes_bwrap.network.tunnel_check import TunnelCheck, Verdict
+from hermes_bwrap.network.tunnel_check import HeldKeyTunnelCheck, TunnelCheck, Verdict
 
 if TYPE_CHECKING:
     from hermes_bwrap.network.http_transaction import HttpTransaction
+    from hermes_bwrap.network.inspected_transaction import InspectedTransaction
 
 _LINGER_SECONDS = 2.0
 _PAUSE_SECONDS = 0.5
+_REMOVED = "a cookie, or a header that could hold another credential, was removed from a request"
+
+
+class _Served(Exception):
+    """An InspectedConnection has served the client to its end."""
 
 
 class ProxyConnection:
@@ -50,6 +57,8 @@ class ProxyConnection:
         self._tunnel: TunnelCheck | None = None
         self._transaction: HttpTransaction | None = None
         self._direct: Destination | None = None  # until it has been dialled
+        self._held: Inspection | None = None  # of the latest connection to a server
+        self._has_reported_removal = False
 
     def serve(self, direct: Destination | None = None) -> socket.socket | None:
         """Return the server's socket once there is nothing more to check, or None when the connection is over.
@@ -61,6 +70,8 @@ class ProxyConnection:
             if self._serve_requests(direct):
                 server, self._server = self._server, None
                 return server
+        except _Served:
+            return None
         except Refused as refusal:
             self._report(refusal.decision)
             self._reply(self._encode_refusal(refusal))
@@ -82,6 +93,9 @@ class ProxyConnection:
             if (untrusted_held := self._open_tunnel(tunnel, socks.reply(socks.SUCCEEDED), untrusted_early)) is None:
                 return True
             untrusted_rest = untrusted_held
+        return self._serve_http(tunnel, untrusted_rest)
+
+    def _serve_http(self, tunnel: Destination | None, untrusted_rest: bytes) -> bool:
         while head := self._read_head(untrusted_rest):
             if tunnel is None and (tunnel := tunnel_destination(head)):
                 if (untrusted_held := self._open_tunnel(tunnel, ESTABLISHED, head.untrusted_rest)) is None:
@@ -90,9 +104,8 @@ class ProxyConnection:
                 continue
             transaction = self._serve_request(head, tunnel)
             if not transaction.reusable:
-                return transaction.upgraded
+                return transaction.upgraded and not self._held
             untrusted_rest, self._transaction = transaction.untrusted_rest, None
-            self._drop_server()
         return False
 
     def _read_head(self, untrusted_data: bytes) -> Head | None:
@@ -119,16 +132,29 @@ class ProxyConnection:
 
     def _open_tunnel(self, destination: Destination, success: bytes, untrusted_early: bytes) -> bytes | None:
         """Open a tunnel. Return the start of the plain HTTP in it, or None if the relay can take the rest."""
-        self._server = self._dial(destination)
-        self._socks, self._direct, self._tunnel = None, None, TunnelCheck(destination)
+        server = self._connect(destination)
+        self._socks, self._direct = None, None
+        self._tunnel = (HeldKeyTunnelCheck if self._held else TunnelCheck)(destination)
         self._send(self._client, success)
-        verdict = self._check_tunnel(self._tunnel, self._server, untrusted_early)
+        verdict = self._check_tunnel(self._tunnel, server, untrusted_early)
         if verdict is Verdict.HTTP:
             if self._tunnel.released:  # this connection has had the start of the request, which is rebuilt
                 self._drop_server()
             return bytes(self._tunnel.untrusted_held)
-        self._send(self._server, self._tunnel.release(verdict))
+        if self._held and self._tunnel.is_tls:
+            module = importlib.import_module("hermes_bwrap.network.inspected_connection")  # it needs ssl and h11
+            shared = (self._client, self._dial, self._report, self._section, self._handshake_seconds, self._inspection)
+            module.InspectedConnection(*shared, self._held, self._tunnel.release(verdict)).take_over(
+                destination, server
+            )
+            raise _Served
+        self._send(server, self._tunnel.release(verdict))
         return None
+
+    def _connect(self, destination: Destination) -> socket.socket:
+        self._server = self._dial(destination)
+        self._held = self._inspection()
+        return self._server
 
     def _check_tunnel(self, check: TunnelCheck, server: socket.socket, untrusted_early: bytes) -> Verdict:
         """Read the client until there is a verdict. The server's bytes pass meanwhile, since it may speak first."""
@@ -165,10 +191,28 @@ class ProxyConnection:
         from hermes_bwrap.network import http_io  # it needs h11, which a tunnel does not
 
         transaction = self._transaction = http_io.HttpTransaction(head, tunnel)
-        server = self._server = self._server or self._dial(transaction.destination)
-        http_io.HttpIo(transaction, self._client, server).carry(lambda watched: self._wait(watched, None))
-        if transaction.upgraded:
-            self._send(server, transaction.untrusted_rest)
+        server = self._server or self._connect(transaction.destination)
+        if self._held:  # without TLS no key is sent, and other credentials are refused all the same
+            transaction = self._serve_inspected(head, tunnel, [{**key, "value": ""} for key in self._held["keys"]])
+        else:
+            http_io.HttpIo(transaction, self._client, server).carry(lambda watched: self._wait(watched, None))
+            if transaction.upgraded:
+                self._send(server, transaction.untrusted_rest)
+        if transaction.reusable:
+            self._drop_server()
+        return transaction
+
+    def _serve_inspected(self, head: Head, tunnel: Destination | None, keys: Sequence[HeldKey]) -> InspectedTransaction:
+        module = importlib.import_module("hermes_bwrap.network.inspected_transaction")
+        transaction: InspectedTransaction = module.InspectedTransaction(head, tunnel, keys)
+        self._transaction = transaction
+        if transaction.credentials.has_removed and not self._has_reported_removal:
+            self._has_reported_removal = True
+            self._report(Decision(transaction.destination.host, transaction.destination.port, True, _REMOVED))
+        carrier = importlib.import_module("hermes_bwrap.network.http_io").HttpIo(
+            transaction, self._client, self._server
+        )
+        carrier.carry(lambda watched: self._wait(watched, None))
         return transaction
 
     def _encode_refusal(self, refusal: Refused) -> bytes:
@@ -196,7 +240,7 @@ class ProxyConnection:
         """Read and discard the client's input for a while: one that is cut off as it sends never reads the reply."""
         self._client.shutdown(socket.SHUT_WR)
         deadline = time.monotonic() + _LINGER_SECONDS
-        while self._wait({self._client: select.POLLIN}, deadline) and self._client.recv(READ_SIZE):
+        while self._receive(deadline):
             pass
 
     def _drop_server(self) -> None:
@@ -208,8 +252,10 @@ class ProxyConnection:
         return time.monotonic() + self._handshake_seconds
 
     def _receive(self, deadline: float) -> bytes:
-        self._wait({self._client: select.POLLIN}, deadline)
-        return self._client.recv(READ_SIZE)
+        while True:
+            self._wait({self._client: select.POLLIN}, deadline)
+            with contextlib.suppress(BlockingIOError):  # part of a TLS record
+                return self._client.recv(READ_SIZE)
 
     def _send(self, sock: socket.socket, data: bytes) -> None:
         deadline = self._deadline()

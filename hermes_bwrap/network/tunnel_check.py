@@ -13,6 +13,7 @@ from hermes_bwrap.network.rules import Destination
 from hermes_bwrap.profile.hosts import literal_address, normalise_host
 
 _WEB_PORTS = (80, 443)
+_SSH_PORT = 22
 _USUAL_TLS_START = b"\x16\x03"
 # Looser than HTTP's grammar, as servers are: all that one of them might take for a request must count as one.
 _METHOD = re.compile(rb"\s*[!#$%&'*+.^_`|~0-9A-Za-z-]*")
@@ -112,4 +113,17 @@ class TunnelCheck:
         # ssh is let through for hosts such as ssh.github.com, which offer it on 443.
         if self._destination.port in _WEB_PORTS and not self.untrusted_held.startswith(b"SSH-2"):
             raise ValueError("only TLS, HTTP and ssh may use ports 80 and 443")
+        return Verdict.RELAY
+
+
+class HeldKeyTunnelCheck(TunnelCheck):
+    """The check for a host that has a held key. On every port, nothing passes before the verdict."""
+
+    def __init__(self, destination: Destination) -> None:
+        super().__init__(destination)
+        self._is_strict = True
+
+    def _pass_other_protocol(self) -> Verdict:
+        if self._destination.port != _SSH_PORT or not self.untrusted_held.startswith(b"SSH-2"):
+            raise ValueError("a host that has a held key takes only TLS, HTTP, and ssh on port 22")
         return Verdict.RELAY

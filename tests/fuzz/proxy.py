@@ -15,6 +15,7 @@ from hermes_bwrap.network.rewrite import RewriteRules, RewritingConnection
 from hermes_bwrap.network.rules import Destination
 from hermes_bwrap.network.tunnel_check import TunnelCheck, Verdict
 from hermes_bwrap.network.upstream import Upstream
+from tests.fuzz import inspected
 from tests.fuzz.target import MANY, TURN, Target, cut, stretched
 from tests.network.world import client_hello, records
 
@@ -219,4 +220,5 @@ TARGETS = [
     Target(
         upstream_reply, [_OK, b"HTTP/1.0 407 No\n\n", b"\5\0\5\0\0\1" + bytes(7), b"\5\2\1\0\5\0\0\3\1a\0\0x"], _WORDS
     ),
+    inspected.TARGET,
 ]
