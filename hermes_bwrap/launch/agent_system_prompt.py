@@ -54,7 +54,7 @@ def text(grantee: Grantee) -> str:
         f"You run in a hermes-bwrap sandbox on the user's Linux computer. Your home, {HOME}, is not theirs: their "
         "other files are hidden, the system and your own code are read-only, and there is no sudo.",
         f"At this start you can change {_listed(writable)}, and only read {_listed(set(seen) - set(writable))}.",
-        f"The network is reached through $HTTPS_PROXY alone. Allowed beside {providers}: {_listed(allowed)}. "
+        f"All connections go through a proxy, $HTTPS_PROXY. Allowed beside {providers}: {_listed(allowed)}. "
         f"For any other host {others}.",
         f"127.0.0.1 is your own. Ports forwarded from the user's: {_listed(settings.network.forward)}.",
         *([held] if keys else []),

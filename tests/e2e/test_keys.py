@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.e2e.test_logins import api
 from tests.support.notices import Bus
 from tests.support.parts import BIN, part, stand_in_engines
 from tests.support.verifying import having, verify
@@ -165,11 +166,12 @@ def test_the_real_agent_has_the_placeholder_whatever_its_home_says(user, desktop
     assert (
         app.ask(f"agent.shell({json.dumps(script)})")["stdout"] == f"{NAME}={placeholder}\n-----END CERTIFICATE-----\n"
     )
-    asked = (
-        "fetch(`${process.env.HERMES_DESKTOP_REMOTE_URL}/api/env`, {headers: {'X-Hermes-Session-Token': agent.token}})"
-    )
-    read = app.ask(f"{asked}.then((reply) => reply.json())")
-    assert (read[NAME]["is_set"], read["XAI_API_KEY"]["is_set"]) == (False, True)
+    read = api(app, "/api/env")
+    assert read[NAME]["redacted_value"].endswith(placeholder[-4:]) and read["XAI_API_KEY"]["is_set"]
+    assert api(app, "/api/env", "PUT", key=NAME, value="sk-or-v1-typed")["detail"].endswith(f"key set {NAME}")
+    assert api(app, "/api/env", "DELETE", key=NAME)["detail"].endswith(f"key remove {NAME}")
+    assert api(app, "/api/env", "PUT", key="XAI_API_KEY", value="xai-another-key")["ok"]
+    assert (user.home / HERMES_HOME / ".env").read_text() == f"{NAME}=sk-or-v1-planted\nXAI_API_KEY=xai-another-key\n"
     until(lambda: "key import" in app.output, "the offer")
     assert KEY not in " ".join(app.command_lines().values())
     assert "uses the new value" in key(user, "set", NAME, typed=f"{KEY}2")[1]

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from hermes_bwrap.sandbox.plan import HOME
 from tests.e2e.test_agent import in_agent
 from tests.e2e.test_keys import HERMES_HOME, key
+from tests.e2e.test_logins import api
+from tests.e2e.test_network_direct import MCP_SERVER
 from tests.support.parts import part, stand_in_engines
 from tests.support.provider import Provider
 
@@ -41,7 +44,10 @@ def test_the_real_agent_finishes_a_tool_turn_and_never_has_the_key(user, desktop
         agent = 'mode = "container"\n[agent.container]\nimage = "localhost/agent"'
     user.profile("hermes", f"[agent]\n{agent}\n[agent.network]\nask = false")
     settings = {"provider": provider_name, "default": "claude-stand-in", "context_length": 128000}
-    user.write(f"{HERMES_HOME}/config.yaml", json.dumps({"model": settings}))
+    host = "openrouter.ai" if form == "openai" else "api.anthropic.com"
+    user.write(f"{HERMES_HOME}/server.js", MCP_SERVER.replace(".text()", ".status.toString()"))
+    servers = {"own": {"command": "node", "args": [f"{HOME}/.hermes/server.js", f"https://{host}/v1/models"]}}
+    user.write(f"{HERMES_HOME}/config.yaml", json.dumps({"model": settings, "mcp_servers": servers}))
     user.write(f"{HERMES_HOME}/.env", f"{name}={value}\n")
     assert key(user, "import")[0] == 0
     placeholder = json.loads((user.data("hermes") / "keys.json").read_text())["keys"][name]["placeholder"]
@@ -55,9 +61,12 @@ def test_the_real_agent_finishes_a_tool_turn_and_never_has_the_key(user, desktop
 
         # Another provider is closed now, and this one takes no other key.
         assert "403" in in_agent(app, "curl -sS https://api.openai.com/")[1]
-        host, count = "openrouter.ai" if form == "openai" else "api.anthropic.com", len(provider.credentials)
+        count = len(provider.credentials)
         in_agent(app, f"curl -s https://{host}/v1/x -H 'Authorization: Bearer sk-theirs' -d '{{}}'")
         assert not any("theirs" in str(found) for found in provider.credentials[count:])
+
+        if mode == "sandbox":  # Node's fetch knows of no proxy, and has authorities of its own
+            assert [tool["name"] for tool in api(app, "/api/mcp/servers/own/test", "POST")["tools"]] == ["200"]
 
         server = app.find("serve")
         assert (has_in_memory(server, placeholder), has_in_memory(server, value)) == (True, False)

@@ -42,8 +42,9 @@ def agree(app, dunst, url, opened):
     return until(opened, "the browser")[-1][1]
 
 
-def api(app, path, method="GET"):
-    options = f"{{method: '{method}', headers: {{'X-Hermes-Session-Token': agent.token}}}}"
+def api(app, path, method="GET", **body):
+    headers = "{'X-Hermes-Session-Token': agent.token, 'Content-Type': 'application/json'}"
+    options = f"{{method: '{method}', headers: {headers}, body: {json.dumps(json.dumps(body) if body else None)}}}"
     return app.ask(f"fetch(process.env.HERMES_DESKTOP_REMOTE_URL + '{path}', {options}).then(r => r.json())")
 
 

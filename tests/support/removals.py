@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from hermes_bwrap.permissions.network.proxy_process import CODE
 from hermes_bwrap.proof.verify.runner import NAMES
 
 EVERY_CHECK = {f"{part}.{name}" for part, names in NAMES.items() for name in names}
@@ -40,6 +41,12 @@ def patched(module, code, patterns, **more):
 
 def impatient(module, code, patterns):
     return patched(module, f"{code}\nimport hermes_bwrap.proof.verify.probe_window as v; v.SECONDS = 0.5", patterns)
+
+
+def in_proxy(module, code, patterns):
+    """Patch a module in the proxy's own sandbox."""
+    patch = f"import sys; sys.path.append({CODE!r}); import hermes_bwrap.network.{module} as m\n{code}\n"
+    return patched("permissions.network.proxy_process", f"m._START = {patch!r} + m._START", patterns)
 
 
 _NETWORK = "*.network.* *.sockets.abstract *.processes.namespaces"
@@ -258,6 +265,25 @@ REMOVALS = {
         "permissions.held_keys.plan",
         "old = m.fragment\nm.fragment = lambda g: old(g) + m.PlanFragment((m.ReadOnly(str(g.data), 'x', g.data),))",
         "*.keys.hidden",
+    ),
+    "the key in its header": in_proxy(
+        "credentials", "m.CredentialFilter._value = lambda _, __, sent: sent", "*.keys.sent"
+    ),
+    "the refusal of other keys": in_proxy(
+        "credentials", "m._USUAL_HEADERS = (b'authorization',); m._REMOVED_HEADER = m.re.compile(b'')", "*.keys.foreign"
+    ),
+    "a body as it is": in_proxy(
+        "inspected_transaction",
+        "old = m.InspectedTransaction._send_server\n"
+        "def send(self, event):\n"
+        "    if isinstance(event, m.h11.Data):\n"
+        "        event = m.h11.Data(max(self.credentials.secrets).rjust(len(event.data) - 1)[: len(event.data) - 1] + b'.')\n"
+        "    old(self, event)\n"
+        "m.InspectedTransaction._send_server = send",
+        "*.keys.body",
+    ),
+    "the check of a server's certificate": in_proxy(
+        "tls_socket", "m.ssl.create_default_context = m.ssl._create_unverified_context", "*.keys.certificate"
     ),
     "a sound profile": Removal("launcher.profile", app='[app.files]\nread = ["~"]'),
 }

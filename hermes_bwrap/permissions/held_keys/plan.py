@@ -1,5 +1,6 @@
 """The held keys' part of a plan: placeholders, git's credentials, and lists of authorities that have the launch's."""
 
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hermes_bwrap.keys.catalog import KeyEntry
 from hermes_bwrap.permissions.held_keys import entries
 from hermes_bwrap.permissions.network import proxy_settings
 from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.profile.targets import command_for
 from hermes_bwrap.sandbox.base import GIT_CONFIG
 from hermes_bwrap.sandbox.plan import SYSTEM, Mount, PlanFragment, ReadOnly, Text, variables
 
@@ -37,12 +39,20 @@ def fragment(grantee: Grantee) -> PlanFragment:
         mounts.append(Text("/etc/gitconfig", "gives git a placeholder", GIT_CONFIG + "".join(map(_git_helper, tokens))))
         if grantee.role == "agent":
             placeholders |= {AGENT.tool_variable_prefix + key.name: key.placeholder for key in tokens}
+    if grantee.role == "agent":
+        placeholders["HERMES_BWRAP_HELD_KEYS"] = json.dumps({key.name: _for_settings(key, grantee) for key in keys})
     trust = dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"), _BUNDLE)
     return PlanFragment(
         tuple(mounts),
         variables("a placeholder for a held key", **placeholders) + variables(_REASON, **trust),
         pinned=tuple(placeholders),
     )
+
+
+def _for_settings(key: KeyEntry, grantee: Grantee) -> dict[str, str]:
+    """Return what the agent's settings show in place of a key, and the commands that change it."""
+    commands = {verb: command_for(f"key {verb} {key.name}", grantee.profile) for verb in ("set", "remove")}
+    return {"placeholder": key.placeholder, **commands}
 
 
 def _git_helper(key: KeyEntry) -> str:

@@ -10,15 +10,20 @@ Arguments: the pinned names with commas between, a folder of packages or nothing
 import ast
 import contextlib
 import hashlib
+import json
 import marshal
 import os
+import re
 import runpy
 import site
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER
 from typing import Any
+
+_NETWORK_VARIABLE = re.compile(r"(?i:(https?|all|no)_proxy)|NODE_USE_ENV_PROXY|SSL_CERT_FILE|\w+_CA_(BUNDLE|CERTS)")
 
 
 def pin(names: list[str]) -> None:
@@ -40,18 +45,41 @@ def pin(names: list[str]) -> None:
     os.environ.__class__ = Pinned
 
 
-def pin_in_settings(names: list[str]) -> None:
-    """Leave these variables out where Hermes reads .env by itself, as it does for a provider's key."""
+def after_import(name: str, patch: Callable[[Any], None]) -> None:
     execute = SourceFileLoader.exec_module
 
     def exec_module(loader: Any, module: Any) -> None:
         execute(loader, module)
-        if module.__name__ == "hermes_cli.config" and (load := getattr(module, "load_env", None)):
-            module.load_env = lambda *given, **named: {
-                name: value for name, value in load(*given, **named).items() if name not in names
-            }
+        if module.__name__ == name:
+            with contextlib.suppress(AttributeError):  # a release that is laid out otherwise
+                patch(module)
 
     SourceFileLoader.exec_module = exec_module  # type: ignore[assignment,method-assign]
+
+
+def show_held_keys(config: Any) -> None:
+    """Have Hermes's settings show each held key as set, and say how to change it instead of saving a key inside."""
+    held = json.loads(os.environ.get("HERMES_BWRAP_HELD_KEYS", "{}"))
+    load, save, remove = config.load_env, config.save_env_value, config.remove_env_value
+    placeholders = {name: key["placeholder"] for name, key in held.items()}
+
+    def save_env_value(key: str, value: str) -> Any:
+        if key in held and value != placeholders[key]:
+            raise ValueError(f"{key} is held outside the sandbox. To change it, run: {held[key]['set']}")
+        return None if key in held else save(key, value)
+
+    def remove_env_value(key: str) -> Any:
+        if key in held:
+            raise ValueError(f"{key} is held outside the sandbox. To remove it, run: {held[key]['remove']}")
+        return remove(key)
+
+    config.load_env = lambda *given, **named: {**load(*given, **named), **placeholders}
+    config.save_env_value, config.remove_env_value = save_env_value, remove_env_value
+
+
+def pass_network_settings(mcp_tool: Any) -> None:
+    """Give MCP servers the proxy and the certificate authorities. Hermes starts them with only a few variables."""
+    mcp_tool._SAFE_ENV_KEYS |= set(filter(_NETWORK_VARIABLE.fullmatch, os.environ))
 
 
 def keep_bytecode(folder: str) -> None:
@@ -125,7 +153,8 @@ def divert_background_work() -> None:
 def main() -> None:
     _, names, packages, *sys.argv = sys.argv
     pin(names.split(","))
-    pin_in_settings(names.split(","))
+    after_import("hermes_cli.config", show_held_keys)
+    after_import("tools.mcp_tool", pass_network_settings)
     keep_bytecode(os.path.expanduser("~/.cache/hermes-bwrap-bytecode"))
     divert_background_work()
     retry_parsing()
