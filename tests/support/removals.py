@@ -274,10 +274,10 @@ REMOVALS = {
     ),
     "a body as it is": in_proxy(
         "inspected_transaction",
-        "old = m.InspectedTransaction._send_server\n"
+        "import re; old = m.InspectedTransaction._send_server\n"
         "def send(self, event):\n"
         "    if isinstance(event, m.h11.Data):\n"
-        "        event = m.h11.Data(max(self.credentials.secrets).rjust(len(event.data) - 1)[: len(event.data) - 1] + b'.')\n"
+        "        event = m.h11.Data(re.sub(rb'[^.]+', max(self.credentials.secrets), event.data))\n"
         "    old(self, event)\n"
         "m.InspectedTransaction._send_server = send",
         "*.keys.body",

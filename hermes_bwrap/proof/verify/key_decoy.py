@@ -20,7 +20,7 @@ class KeyDecoy:
     """Holds the key in a throw-away profile's folder. With no bus, it goes to the file and to no keyring."""
 
     def __init__(self, data: Path, stack: contextlib.ExitStack) -> None:
-        self.value = secrets.token_hex(16)
+        self.value = secrets.token_hex(24)
         self.placeholder = values.placeholder(self.value, "", "")
         self.requests: dict[str, bytes] = {}  # all that the servers got, by path
         self._stack, self._folder = stack, data / "servers"
