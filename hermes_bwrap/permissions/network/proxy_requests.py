@@ -18,6 +18,7 @@ from hermes_bwrap.network.threaded_server import default_limit
 from hermes_bwrap.permissions.network import egress_proxy
 from hermes_bwrap.permissions.network.previews import Previews
 from hermes_bwrap.permissions.network.proxy_listeners import QUIET, ProxyListeners
+from hermes_bwrap.permissions.permission import KeySource
 from hermes_bwrap.profile.hosts import normalise_host
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.text import one_line
@@ -31,15 +32,28 @@ _MOST_IDLE_THREADS = 8
 class Connection:
     """The launcher's copy of a connection that the proxy was given. Shutting it down ends the proxy's too."""
 
-    def __init__(self, role: Role, destination: Destination) -> None:
-        self.role, self.destination = role, destination
-        self.keys: tuple[str, ...] = ()  # the revisions of those that its host had when it was made
+    def __init__(self, destination: Destination, keys: KeySource | None) -> None:
+        self.destination, self._keys = destination, keys
+        self._first_revisions = self._revisions()
         self._server: socket.socket | None = None
         self._is_cut = False
         self._lock = threading.Lock()
 
     def fileno(self) -> int:
         return -1 if self._is_cut else 0
+
+    def _revisions(self) -> tuple[str, ...]:
+        return self._keys.revisions(self.destination.host) if self._keys else ()
+
+    @property
+    def has_old_keys(self) -> bool:
+        return self._revisions() != self._first_revisions
+
+    def details(self) -> dict[str, object]:
+        """Return what the proxy needs beside the socket. Raise LaunchError if a key cannot be used."""
+        if self._keys and self._first_revisions:
+            return {"inspection": self._keys.inspection(self.destination.host, self.destination.port)}
+        return {}
 
     def hand_over(self, server: socket.socket, send: Callable[[socket.socket], None]) -> bool:
         """Send it, unless it has been cut meanwhile."""
@@ -85,13 +99,16 @@ class ProxyServices:
         for broker in self.brokers.values():
             broker.close()
 
-    def _keys_of(self, connection: Connection) -> tuple[str, ...]:
-        source = self._services.key_sources.get(connection.role)
-        return source.revisions(connection.destination.host) if source else ()
+    def add(self, number: int, service: str, destination: Destination) -> Connection:
+        connection = Connection(destination, self._services.key_sources.get(role_of(service)))
+        self.connections[number] = connection
+        if connection.has_old_keys:  # a reload came before it was listed
+            connection.cut()
+        return connection
 
     def _end_changed(self, _profile: Profile) -> None:
         for connection in list(self.connections.values()):
-            if connection.keys != self._keys_of(connection):
+            if connection.has_old_keys:
                 connection.cut()
 
     def dial(self, service: str, connection: Connection) -> tuple[socket.socket, dict[str, object]]:
@@ -99,14 +116,9 @@ class ProxyServices:
         broker, destination = self.brokers[service], connection.destination
         if service == "app" and (server := self._previews.dial(destination, broker)):
             return server, {}
-        connection.keys = self._keys_of(connection)
         server = broker.dial(connection, destination)
-        if not connection.keys:
-            return server, {}
         try:
-            return server, {
-                "inspection": self._services.key_sources[connection.role].inspection(destination.host, destination.port)
-            }
+            return server, connection.details()
         except LaunchError as error:
             server.close()
             raise Refused.because(f"its key cannot be used: {error}", destination) from None
@@ -181,7 +193,7 @@ class ProxyRequests:
             case ["dial", int(number), str(service), str(host), int(port)] if service in services.brokers:
                 if number in services.connections or len(services.connections) > 4 * default_limit():
                     raise ValueError("it has more connections than its own limits allow")
-                connection = services.connections[number] = Connection(role_of(service), _destination(host, port))
+                connection = services.add(number, service, _destination(host, port))
                 self._on_a_thread(lambda: self._dial(number, service, connection))
             case ["closed", int(number)]:
                 if closed := services.connections.pop(number, None):
