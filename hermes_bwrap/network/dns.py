@@ -17,13 +17,13 @@ def answer(untrusted_query: bytes, address_for: Callable[[str], str]) -> bytes:
         (question,) = query.questions
         if query.header.qr or query.header.opcode != OPCODE.QUERY:
             return b""
-        reply = DNSRecord(DNSHeader(id=query.header.id, qr=1, aa=1, rd=query.header.rd, ra=1), q=question)
+        name = _host(question.qname.label)
+        code = RCODE.NOERROR if name else RCODE.NXDOMAIN
+        reply = DNSRecord(DNSHeader(id=query.header.id, qr=1, aa=1, rd=query.header.rd, ra=1, rcode=code), q=question)
         reply.pack()
     except Exception:  # dnslib lets many kinds through
         return b""
-    if not (name := _host(question.qname.label)):
-        reply.header.rcode = RCODE.NXDOMAIN
-    elif (question.qtype, question.qclass) == (QTYPE.A, CLASS.IN):
+    if name and (question.qtype, question.qclass) == (QTYPE.A, CLASS.IN):
         reply.add_answer(RR(question.qname, QTYPE.A, ttl=SECONDS_VALID, rdata=A(address_for(name))))
     return bytes(reply.pack())
 

@@ -68,11 +68,12 @@ def test_the_real_agent_finishes_a_tool_turn_and_never_has_the_key(user, desktop
         if mode == "sandbox":  # Node's fetch knows of no proxy, and has authorities of its own
             assert [tool["name"] for tool in api(app, "/api/mcp/servers/own/test", "POST")["tools"]] == ["200"]
 
-        server = app.find("serve")
+        server, proxy = app.find("start-agent", "serve"), app.find("proxy_server")
+        assert has_in_memory(proxy, value), "the search finds the key where it is"
         assert (has_in_memory(server, placeholder), has_in_memory(server, value)) == (True, False)
         assert value not in str(server.environ())
         assert key(user, "remove", name)[0] == 0
         assert "403" in in_agent(app, f"curl -sS https://{host}/")[1]
     places = (user.data("hermes"), user.state("hermes"), user.runtime)
-    files = [file for place in places for file in place.rglob("*") if file.is_file()]
+    files = [file for place in places for file in place.rglob("*") if file.is_file() and file.stat().st_size]
     assert [file for file in files if value.encode() in file.read_bytes()] == [] and value not in app.output

@@ -35,13 +35,16 @@ class Handler(BaseHTTPRequestHandler):
 
     def _turn(self, request):
         last = request["messages"][-1]
+        text = last["content"]
+        if isinstance(text, list):  # as parts, where the model has a prompt cache
+            text = "".join(part.get("text", "") for part in text)
         if last["role"] == "tool":
             self.server.after_tool()
-            output = last["content"]  # a web page's comes between warnings, and not as plain JSON
+            output = text  # a web page's comes between warnings, and not as plain JSON
             if output.startswith("{"):
                 output = json.JSONDecoder().raw_decode(output)[0].get("output", output)
-            return [{"content": text} for text in ("The command said:\n\n", "```\n", output, "\n```")], "stop"
-        asked = re.search("(run|browse): (.*)", str(last["content"]))
+            return [{"content": piece} for piece in ("The command said:\n\n", "```\n", output, "\n```")], "stop"
+        asked = re.search("(run|browse): (.*)", text)
         if not asked or not request.get("tools"):
             return [{"content": "Hello."}], "stop"
         tool, argument = _TOOLS[asked[1]]
