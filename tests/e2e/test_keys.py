@@ -54,6 +54,7 @@ c.verify_flags |= ssl.VERIFY_X509_STRICT; r.urlopen('$url', context=c)"
     node -e "require('https').get('$url', (reply) => process.exit(reply.statusCode - 200))"
 done
 if command -v java; then env -i java -Xshare:auto -XX:TieredStopAtLevel=1 Get.java; fi
+chromium --headless --dump-dom https://localhost:8443 | grep 'Directory listing'
 cmp "$REQUESTS_CA_BUNDLE" "$SSL_CERT_FILE"
 printf 'protocol=https\\nhost=localhost\\n' | env -i git credential fill | grep -x "password=$GH_TOKEN"
 if printf 'protocol=https\\nhost=example.com\\n' | env -i git credential fill; then exit 1; fi
@@ -87,7 +88,7 @@ def test_clients_trust_the_launchs_authority_and_git_has_the_placeholder(user):
         user.write(f"shared/{name}", text)
     script = f"cd {user.home}/shared; python3 server.py; env"
     script += '; tac "$SSL_CERT_FILE" | sed /BEGIN/q | tac | openssl x509 -noout -ext nameConstraints'
-    options = ("--key", "GH_TOKEN", "--rw", user.home / "shared")
+    options = ("--key", "GH_TOKEN", "--browser", "--rw", user.home / "shared")
     done = inspecting(user, ["localhost", "127.0.0.1"], *options, "--", "sh", "-ec", script)
     assert done.status == 0, done.output
     assert "GH_TOKEN=sk-or-v1-" in done.output and "HTTPS_PROXY=" in done.output and KEY not in done.output

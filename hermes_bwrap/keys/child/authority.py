@@ -3,6 +3,7 @@
 The authority's private key ends with this process.
 """
 
+import base64
 import hashlib
 import ipaddress
 import json
@@ -71,12 +72,15 @@ def issue(hosts: list[str], lists: dict[str, str]) -> dict[str, str]:
         return builder.sign(signer, hashes.SHA256())
 
     authority = signed(issuer, signer, x509.BasicConstraints(True, 0), _SIGNS_CERTIFICATES, _constraints(hosts))
+    der = authority.public_bytes(Encoding.DER)
     for file, original in lists.items():
         content = Path(original).read_bytes()
         if file.endswith(".pem"):
             content += b"\n" + authority.public_bytes(Encoding.PEM)
+        elif file.endswith(".json"):
+            content = json.dumps({"CACertificates": [base64.b64encode(der).decode()]}).encode()
         elif content.startswith(_JKS):
-            content = _with_java_entry(content, authority.public_bytes(Encoding.DER))
+            content = _with_java_entry(content, der)
         Path(file).write_bytes(content)  # in place, since it may be mounted already
     found, usage = {}, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
     for host in hosts:

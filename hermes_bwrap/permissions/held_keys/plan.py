@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hermes_bwrap.agents.registry import AGENT
 from hermes_bwrap.keys.catalog import KeyEntry
+from hermes_bwrap.permissions import browser
 from hermes_bwrap.permissions.held_keys import entries
 from hermes_bwrap.permissions.network import proxy_settings
 from hermes_bwrap.permissions.permission import Grantee
@@ -17,13 +18,18 @@ _BUNDLE = "/sandbox/authorities.pem"
 _REASON = "the certificate authorities, with this launch's own"
 _JAVA_LISTS = ("/etc/pki/java/cacerts", "/etc/ssl/certs/java/cacerts")
 _NO_LINKS_INSIDE = ("/etc/pki/java/cacerts", "/etc/ssl/ca-bundle.pem")  # each is mounted by itself
+# Chromium reads no bundle, but from version 132 it takes authorities from a policy. Each build has a folder of its own.
+_POLICY = "authorities.json"
+_BROWSER_FOLDERS = ("chromium", "opt/chrome", "opt/chrome_for_testing", "opt/edge", "brave")
 
 
 def authority_lists(grantee: Grantee) -> dict[Path, str]:
     """Return the launch's lists of authorities, each with the system's file that it is made from. The first is PEM."""
     bundle = next((each.value for each in proxy_settings.authorities().variables), os.devnull)
     java = next(filter(os.path.isfile, _JAVA_LISTS), None)
-    return {grantee.socket("authorities.pem"): bundle} | ({grantee.socket("authorities.jks"): java} if java else {})
+    policy = os.devnull if browser.KEY.value(grantee.profile, grantee.role) else None
+    originals = {"authorities.pem": bundle, "authorities.jks": java, _POLICY: policy}
+    return {grantee.socket(name): original for name, original in originals.items() if original}
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
@@ -34,6 +40,9 @@ def fragment(grantee: Grantee) -> PlanFragment:
     for file, original in lists.items():
         if (target := original if original in _NO_LINKS_INSIDE else os.path.realpath(original)).startswith("/etc/"):
             mounts.append(ReadOnly(target, _REASON, file, origin=SYSTEM))
+    if (policy := grantee.socket(_POLICY)) in lists:
+        targets = (f"/etc/{folder}/policies/managed/{_POLICY}" for folder in _BROWSER_FOLDERS)
+        mounts += (ReadOnly(target, _REASON, policy, origin=SYSTEM) for target in targets)
     placeholders = {key.name: key.placeholder for key in keys}
     if tokens := [key for key in keys if key.name in entries.GITHUB_VARIABLES]:
         mounts.append(Text("/etc/gitconfig", "gives git a placeholder", GIT_CONFIG + "".join(map(_git_helper, tokens))))
