@@ -10,7 +10,9 @@ PACKAGE = ROOT / "hermes_bwrap"
 LAYERS = [
     {"_compat"},
     {"_compat_adapters"},
-    {"api", "cli"},
+    {"cli"},
+    {"panel"},
+    {"api"},
     {"proof"},
     {"manage"},
     {"launch"},

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import socket
 import subprocess
@@ -61,13 +62,16 @@ class Links:
         if link in self._open:
             return
         choice = await self._ask(link) if len(self._open) < MOST_OPEN else None
+        if choice is None:
+            self._say(f"Nobody confirmed this link from {self._asker}, so it was not opened: {link.url}")
+        await self._take(link, choice)
+
+    async def _take(self, link: urls.Link, choice: str | None) -> None:
         if choice == "open":
             if link.callback:
                 self._expect(link.callback)
             self._openers.add(task := asyncio.create_task(self._run_opener(link)))
             task.add_done_callback(self._openers.remove)
-        elif choice is None:
-            self._say(f"Nobody confirmed this link from {self._asker}, so it was not opened: {link.url}")
 
     def _expect(self, callback: urls.Callback) -> None:
         try:
@@ -81,7 +85,8 @@ class Links:
     async def _ask(self, link: urls.Link) -> str | None:
         self._open.add(link)
         try:
-            return await self._prompts.ask(*question(link, self._asker), {"open": "Open", "refuse": "Don't open"})
+            choices, late = {"open": "Open", "refuse": "Don't open"}, functools.partial(self._take, link)
+            return await self._prompts.ask(*question(link, self._asker), choices, late=late)
         finally:
             self._open.remove(link)
 

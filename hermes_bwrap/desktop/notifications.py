@@ -1,13 +1,14 @@
 """Show desktop notifications."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hermes_bwrap.desktop import bus
 
 SERVICE = "org.freedesktop.Notifications"
 PATH = "/org/freedesktop/Notifications"
 GET_CAPABILITIES = (SERVICE, PATH, f"{SERVICE}.GetCapabilities", "")
+GET_SERVER_INFORMATION = (SERVICE, PATH, f"{SERVICE}.GetServerInformation", "")
 NOTIFY = (SERVICE, PATH, f"{SERVICE}.Notify", "susssasa{sv}i")
 SECONDS = 2
 
@@ -43,9 +44,10 @@ def content(
     markup: bool,
     actions: Sequence[str] = (),
     milliseconds: int = _DEFAULT_TIME,
+    hints: Mapping[str, object] | None = None,
 ) -> tuple[object, ...]:
     """Return the arguments of Notify that show these texts as they are. D-Bus carries no NUL, and only UTF-8."""
     summary, body = (text.encode(errors="replace").decode().replace("\0", "") for text in (summary, body))
     if markup:
         body = body.translate(_ENTITIES)
-    return sender, 0, icon, summary, body, list(actions), {}, milliseconds
+    return sender, 0, icon, summary, body, list(actions), hints or {}, milliseconds

@@ -1,5 +1,7 @@
 """Manage all of the app's windows: which slot each gets, and which of its requests are granted."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Protocol
 
 from hermes_bwrap.display import weston
@@ -13,6 +15,7 @@ from hermes_bwrap.display.host.interface import (
     Desktop,
     FrameChange,
     FrameEvent,
+    QuestionWindow,
 )
 from hermes_bwrap.display.recent_input import RecentInput
 from hermes_bwrap.display.wayland_gate import toplevels
@@ -58,6 +61,7 @@ class WindowList:
         self._early_wishes: dict[Toplevel, dict[Wish, None]] = {}
         self._main: AppWindow | None = None
         self._any_shown = False
+        self._questions: list[QuestionWindow] = []
         desktop.on_frame_event(self._on_frame_event)
 
     def by_frame(self, frame_id: int) -> AppWindow | None:
@@ -71,6 +75,21 @@ class WindowList:
 
     def note_focus(self, window: AppWindow) -> None:
         self.in_use = window
+        for question in self._questions:
+            question.stay_above(window.frame)
+
+    @contextlib.contextmanager
+    def below(self, window_id: int) -> Iterator[None]:
+        """Keep the app's windows below a question's for the time of the block."""
+        self._questions.append(question := self._desktop.question_window(window_id))
+        try:
+            # Only if the app is in use: a window goes wherever its parent is, also to another workspace.
+            if self.in_use and toplevels.State.ACTIVATED in self.in_use.states:
+                question.stay_above(self.in_use.frame)
+            question.bring_forward()
+            yield
+        finally:
+            self._questions.remove(question)
 
     def bring_forward(self, click_time: int) -> None:
         """Activate the window in use, or else the newest, because the user has clicked the menu entry again."""
@@ -141,7 +160,8 @@ class WindowList:
             window.frame.set_state(FULLSCREEN, False)
         if self.startup_id and not self._any_shown:
             window.frame.set_startup_id(self.startup_id)
-        window.show(over, self._recent_input.recent_time() if self._any_shown else None)
+        input_time = self._recent_input.recent_time() if self._any_shown else None
+        window.show(over, 0 if self._questions else input_time)
         self._any_shown = True
 
     def _close(self, toplevel: Toplevel) -> None:
@@ -157,7 +177,7 @@ class WindowList:
 
     def _may_intrude(self) -> bool:
         """Return whether a window may take the focus or the whole screen: at the start, or after recent input."""
-        return self._recent_input.is_recent() or not self._any_shown
+        return not self._questions and (self._recent_input.is_recent() or not self._any_shown)
 
     def _grant(self, window: AppWindow, toplevel: Toplevel, wish: Wish) -> None:
         may_intrude = self._may_intrude()
@@ -168,7 +188,7 @@ class WindowList:
                 window.configure_one(toplevel)  # tells the app that nothing has changed
             case Wish.FULLSCREEN | Wish.UNFULLSCREEN:
                 window.frame.set_state(FULLSCREEN, wish is Wish.FULLSCREEN)
-            case Wish.MINIMIZE if window.frame.shown:
+            case Wish.MINIMIZE if window.frame.shown and not self._questions:  # which would go with it
                 window.frame.minimize()
             case Wish.ACTIVATE if window.frame.shown and may_intrude:
                 window.frame.activate(self._recent_input.recent_time())

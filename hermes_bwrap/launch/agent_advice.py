@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 from collections.abc import Awaitable
 
@@ -75,18 +76,23 @@ async def _ask(context: LaunchContext, port: int) -> None:
     profile, server, prompts = context.profile, SERVERS[port], context.services.prompts
     body = f"The agent has no model yet, and {server} seems to be running on this computer, on port {port}. "
     body += "The agent could then use all that this server offers."
-    choice = await prompts.ask(f"Let {profile.name} use {server}?", body, {"allow": "Allow", "no": "No"})
-    if choice is None:
+    summary, take = f"Let {prompts.app_name} use {server}?", functools.partial(_take, context, port)
+    if choice := await prompts.ask(summary, body, {"allow": "Allow", "no": "No"}, late=take):
+        await take(choice)
+    else:
         grant = f"{command_for('grant', profile)} --forward {port}"
         context.say(f"{server} seems to be running. To let the agent use it: {grant}")
-    elif choice == "allow":
+
+
+async def _take(context: LaunchContext, port: int, choice: str) -> None:
+    if choice == "allow":
         try:
             edits = [Add("agent.network.forward", port)]
             await asyncio.to_thread(
-                edit_profile, profile, edits, lambda new: bridges.check(Grantee(new, "agent")), KEYS
+                edit_profile, context.profile, edits, lambda new: bridges.check(Grantee(new, "agent")), KEYS
             )
             context.reload()
             news = inspector().local_model_advice(port)
         except (LaunchError, OSError) as error:
-            news = f"{server} could not be forwarded. {error}"
+            news = f"{SERVERS[port]} could not be forwarded. {error}"
         context.announce(news)

@@ -15,6 +15,7 @@ from hermes_bwrap.desktop.notifications import notify_on_a_thread
 from hermes_bwrap.desktop.prompts import Prompts
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import control_orders, folders
+from hermes_bwrap.launch.app_name import app_name
 from hermes_bwrap.launch.deferred import Deferred
 from hermes_bwrap.launch.events import Events
 from hermes_bwrap.launch.logs import Log
@@ -75,7 +76,7 @@ class LaunchContext:
             say=self.say,
             log=lambda name: self.log(name).note,
             end=end,
-            prompts=prompts or Prompts(),
+            prompts=prompts or Prompts(app_name(profile.name), lambda: self._events.publish("questions", {})),
             reloads=[],
             later=self._deferred,
             ports_left_out=refuse_ports if needs_every_port else self._note_closed_ports,

@@ -29,7 +29,10 @@ def addresses(name: str | None = None) -> list[Path]:
 def ask(address: Path, order: str, descriptors: Sequence[int] = (), **details: object) -> Any:
     """Return the launch's answer, or None if it is gone or does not know the order."""
     with _sent(address, order, descriptors, details) as connection:
-        return _answer(connection.recv(MAX_BYTES)) if connection else None
+        if connection:
+            with connection.makefile("rb") as lines:
+                return _answer(lines.readline())
+    return None
 
 
 def tell(name: str, order: str, descriptors: Sequence[int] = (), **details: object) -> bool:

@@ -49,6 +49,8 @@ def handlers(
         "events": lambda: events,
         "reload": lambda: reload(profile, services),
         "closed_ports": describe_closed_ports,
+        "questions": services.prompts.waiting,
+        "answer": services.prompts.answer,
         "shell": open_shell,
         "stop": _stop,
     }

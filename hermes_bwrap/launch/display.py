@@ -63,6 +63,7 @@ class Display:
         )
         stack.callback(self._session.close)
         self._windows = self._session.windows
+        context.services.prompts.show_with(self._windows.below)
 
         def save_size() -> None:
             if (size := self._windows.main_size) and not fixed_size and address.name:

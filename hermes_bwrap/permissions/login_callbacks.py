@@ -17,7 +17,7 @@ from hermes_bwrap.sandbox import sockets
 
 def links_server(grantee: Grantee, services: LaunchServices) -> Serve:
     """Return the function that serves the grantee's xdg-open, with callbacks for the logins among its links."""
-    asker = f"the {grantee.role} of {grantee.profile.name}"
+    asker = f"the {grantee.role} of {services.prompts.app_name}"
     return Links(asker, services.prompts, services.say, LoginCallbacks(grantee, services).open).serve
 
 

@@ -73,11 +73,12 @@ def lacking_libraries():
 def test_a_sound_machine_passes_and_gets_no_home(user, desktop, probe):
     user.sit_at(desktop)
     Dunst(Bus(desktop, user))
+    del user.env["GI_TYPELIB_PATH"]
     grants = "[agent.commands]\nallow = ['ls']\n[permissions]\nspeakers = true\nnotifications = true"
     user.profile("hermes", f'app.path = "{probe}"\n{with_agent()}{grants}')
     found = doctor(user)
     assert not found.named("fail") | found.named("skip")
-    assert {"nested namespaces", "libraries", "agent's Python", "notifications", "agent.commands"} < found.named("pass")
+    assert {"nested namespaces", "libraries", "agent's Python", "GTK", "notifications", "agent.commands"} < found.named("pass")
     assert not (user.home / ".local").exists() and not (user.home / "Sandboxes").exists()
     assert os.listdir(user.runtime) == ["bus"]
 
@@ -91,7 +92,7 @@ def test_what_is_optional_is_only_a_note(user, bare_desktop):
     launch = user.run("hermes-bwrap", "doctor", env={"PATH": str(user.home / "bin"), "XDG_RUNTIME_DIR": None})
     assert launch.status == 0 and "hermes can run here" in launch.output, launch.output
     notes = {line.split()[1] for line in launch.output.splitlines() if line.startswith("note")}
-    assert notes >= {"Xvfb", "unsquashfs", "xdg-open", "notifications", "runtime", "app", "agent"}
+    assert notes >= {"Xvfb", "GTK", "unsquashfs", "xdg-open", "notifications", "runtime", "app", "agent"}
     assert not (user.home / ".local").exists()
 
 

@@ -56,7 +56,7 @@ def test_a_local_model_server_is_offered_once(user, desktop, probe, ollama, answ
     user.sit_at(desktop)
     file = user.profile("hermes", f'[app]\npath = "{probe}"\n[agent]\npath = "{part("AGENT")}"\nnetwork.deny = ["*"]')
     app = user.start(*ollama, name="hermes")
-    assert "port 11434" in dunst.await_one("Let hermes use Ollama?")
+    assert "port 11434" in dunst.await_one("Let Hermes use Ollama?")
     dunst.choose(answer)
     if answer == "Allow":
         dunst.await_one("http://127.0.0.1:11434/v1")

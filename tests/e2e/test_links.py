@@ -67,7 +67,7 @@ def test_the_agents_links_are_asked_about_too(user, desktop, probe):
         app.ask("0")
         script.write_text(command.format(url))
         app.ask("agent.shell('sh /sandbox/home/open.sh')")
-        until(lambda: f"from the agent of hermes, so it was not opened: {url}" in app.output, url)
+        until(lambda: f"from the agent of Hermes, so it was not opened: {url}" in app.output, url)
 
 
 def test_off_means_no_way_to_the_launcher(start, opened):

@@ -13,7 +13,7 @@ from tests.support.waiting import until
 NOTIFICATIONS = "org.freedesktop.Notifications"
 NUMBER = 7
 
-_CONFIGURATION = """<busconfig>
+CONFIGURATION = """<busconfig>
   <type>session</type>
   <listen>unix:path={}</listen>
   <!-- As in a desktop's session.conf. Without eavesdrop, the bus would drop a second reply to a call. -->
@@ -29,7 +29,7 @@ class Bus:
     def __init__(self, desktop, user):
         self.desktop = desktop
         self.socket = user.runtime / "bus"
-        (desktop.folder / "bus.conf").write_text(_CONFIGURATION.format(self.socket))
+        (desktop.folder / "bus.conf").write_text(CONFIGURATION.format(self.socket))
         desktop.env["DBUS_SESSION_BUS_ADDRESS"] = user.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={self.socket}"
         self.daemon = desktop.spawn("dbus-daemon", f"--config-file={desktop.folder}/bus.conf")
         with socket.socket(socket.AF_UNIX) as trial:  # the file is there a moment before the bus listens

@@ -8,7 +8,7 @@ import subprocess
 
 import psutil
 
-from tests.support.parts import BIN
+from tests.support.parts import BIN, ROOT
 from tests.support.waiting import PATIENCE, until
 
 
@@ -23,6 +23,8 @@ class User:
             "HOME": str(self.home),
             "XDG_RUNTIME_DIR": str(self.runtime),
             "LANG": "C.UTF-8",
+            # Or each question would wait in a window. `accessible.ScreenReader` takes this away.
+            "GI_TYPELIB_PATH": str(ROOT / "tests/support/no-gtk"),
         }
         self.launches = []
 

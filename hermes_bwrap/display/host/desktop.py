@@ -11,6 +11,7 @@ from hermes_bwrap.display.host.cursors import XCursors
 from hermes_bwrap.display.host.frame import XFrame
 from hermes_bwrap.display.host.interface import FrameEvent, InputEvent, Window
 from hermes_bwrap.display.host.keymap import XKeymap
+from hermes_bwrap.display.host.question_window import XQuestionWindow
 from hermes_bwrap.display.host.selections import XSelection
 from hermes_bwrap.display.x11_gate.request_filter import Terms
 
@@ -23,6 +24,9 @@ class XDesktop(XConnection):
 
     def new_frame(self, window_class: str, background: int) -> XFrame:
         return XFrame(self, window_class, background)
+
+    def question_window(self, window_id: int) -> XQuestionWindow:
+        return XQuestionWindow(self, window_id)
 
     def on_frame_event(self, handler: Callable[[FrameEvent], None]) -> None:
         for kind in events.FRAME_EVENTS:

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import functools
 import time
 from collections.abc import Callable
 
@@ -77,12 +78,16 @@ class HostPrompt:
         return self._open[subject]
 
     async def _question(self, subject: str, request: str) -> Answer:
-        if self._services.prompts.is_busy():
+        profile, prompts = self.grantee.profile, self._services.prompts
+        if prompts.is_busy():
             return Answer("there are too many questions to ask another")
-        profile, rules = self.grantee.profile, parse_rules(subject)
         choices = {"once": "Allow once", **({"always": "Always"} if profile.file else {}), "deny": "Deny"}
         body = f"The {self.grantee.role} wants to {request}\nOnce lasts {ONCE_MINUTES} minutes."
-        choice = await self._services.prompts.ask(f"Let {profile.name} use the network?", body, choices)
+        summary, take = f"Let {prompts.app_name} use the network?", functools.partial(self._take, subject)
+        return await take(await prompts.ask(summary, body, choices, late=take))
+
+    async def _take(self, subject: str, choice: str | None) -> Answer:
+        rules = parse_rules(subject)
         if choice == "always" and await asyncio.to_thread(self._save, subject):
             self._allow(rules)
             return Answer("the user allowed it")

@@ -67,7 +67,7 @@ def verify(profile: Profile, only: Sequence[str] = ()) -> list[Check]:
 
 
 class _NoQuestions(Prompts):
-    async def ask(self, summary: str, body: str, choices: Mapping[str, str]) -> None:
+    async def ask(self, summary: str, body: str, choices: Mapping[str, str], **_: object) -> None:
         return None
 
 

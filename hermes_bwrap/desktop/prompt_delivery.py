@@ -1,0 +1,45 @@
+"""Show a question where it can be answered: as a notification if the desktop draws its buttons, or in our window."""
+
+import asyncio
+import contextlib
+
+from hermes_bwrap import event_loop
+from hermes_bwrap.desktop import bus, prompt_notification, prompt_window
+from hermes_bwrap.desktop.prompts import KeepOnTop, Question
+
+
+async def ask(
+    question: Question, seconds: int, answered: asyncio.Future[str | None], keep_on_top: KeepOnTop
+) -> str | None:
+    """Return the chosen key or None. The question is withdrawn if `answered` gets a result from elsewhere."""
+
+    async def show() -> None:
+        choice = None
+        with contextlib.suppress(Exception):  # whatever the desktop does, only this question fails
+            async with asyncio.timeout(seconds):
+                choice = await _show(question, seconds, keep_on_top)
+        event_loop.finish(answered, choice)
+
+    async with asyncio.TaskGroup() as tasks:
+        showing = tasks.create_task(show())
+        choice = await answered
+        showing.cancel()
+    return choice
+
+
+async def _show(question: Question, seconds: int, keep_on_top: KeepOnTop) -> str | None:
+    address = bus.address()
+    draws_buttons = await prompt_notification.draws_buttons()
+    # A notification cuts a long text, and could not set the agent's words apart from ours.
+    is_notified = draws_buttons and not question.untrusted_reason
+    if address and is_notified:
+        with contextlib.suppress(Exception):
+            choice = await prompt_notification.ask(address, question, seconds, has_buttons=True)
+            if choice != prompt_notification.UNCLEAR:
+                return choice
+    with contextlib.suppress(OSError):
+        return await prompt_window.ask(question, keep_on_top)
+    if address and not is_notified:
+        choice = await prompt_notification.ask(address, question, seconds, has_buttons=draws_buttons)
+        return choice if choice in question.choices else None
+    return None

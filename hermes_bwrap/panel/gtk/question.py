@@ -1,0 +1,123 @@
+"""The question window. It reads one question as JSON, and writes its X id and then the chosen key, a line each."""
+
+import json
+import socket
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gi
+
+from hermes_bwrap.panel.gtk import toolkit
+from hermes_bwrap.panel.gtk.toolkit import Adw, Gdk, GLib, Gtk, box, button, label
+
+QUIET_MILLISECONDS = 1000
+_WIDTH = 440
+_MOVES = (Gdk.KEY_Tab, Gdk.KEY_ISO_Left_Tab, Gdk.KEY_Left, Gdk.KEY_Right)
+_MODIFIERS = (Gdk.KEY_Alt_L, Gdk.KEY_Alt_R, Gdk.KEY_Shift_L, Gdk.KEY_Shift_R)
+
+
+def details(question: Mapping[str, Any]) -> Any:
+    """Return a widget with a question's body, and the agent's reason set apart from it."""
+    made = box(label(question["body"], max_width_chars=1))
+    if reason := question["untrusted_reason"]:
+        heading = label("The agent's own words, which may be untrue:", "caption-heading", "dim-label")
+        quote = box(heading, label(reason, max_width_chars=1), margin=12, spacing=6)
+        made.append(box(quote, css_classes=["card"], overflow=Gtk.Overflow.HIDDEN))
+    return made
+
+
+class QuestionWindow:
+    """Input that was meant for another window cannot answer it.
+
+    The buttons work only after a second without a click or a key. A pointer that the window opened under must move
+    first. Of the keys, only Alt+Enter presses a button, and only one that Tab or an arrow has just chosen.
+    """
+
+    def __init__(self, question: Mapping[str, Any], answer: Callable[[str], None]) -> None:
+        self._answer = answer
+        self._timer = 0
+        self._resting_at: tuple[float, float] | None = None
+        *allowing, self._refusing = question["choices"]
+        self._buttons = box(is_row=True, homogeneous=True, sensitive=False)
+        for key in (self._refusing, *allowing):
+            self._buttons.append(self._button(key, question["choices"][key]))
+        content = box(
+            label(question["summary"], "title-3", max_width_chars=1),
+            details(question),
+            self._buttons,
+            label("Tab chooses, Alt+Enter answers, Escape refuses.", "caption", "dim-label", xalign=0.5),
+            margin=24,
+            margin_top=0,
+            spacing=18,
+            width_request=_WIDTH,
+        )
+        header = Adw.HeaderBar(title_widget=label("hermes-bwrap", "dim-label"), css_classes=["flat"])
+        header.set_decoration_layout(":close")
+        self.window = Adw.Window(title=question["summary"], resizable=False, content=box(header, content, spacing=0))
+        self.window.update_property([Gtk.AccessibleProperty.DESCRIPTION], [question["body"]])
+        self.window.connect("close-request", lambda _: answer(""))
+        self.window.connect("map", lambda _: self._wait_for_quiet())
+        self._watch(Gtk.EventControllerKey(), key_pressed=self._on_key)
+        self._watch(Gtk.GestureClick(button=0), pressed=self._on_press)
+        self._watch(Gtk.EventControllerMotion(), enter=self._on_enter, motion=self._on_motion, leave=self._on_motion)
+
+    def _button(self, key: str, text: str) -> Any:
+        return button(text, lambda: self._answer(key))
+
+    def _watch(self, controller: Any, **handlers: Callable[..., object]) -> None:
+        controller.set_propagation_phase(Gtk.PropagationPhase.CAPTURE)
+        for signal, handler in handlers.items():
+            controller.connect(signal, handler)
+        self.window.add_controller(controller)
+
+    def _wait_for_quiet(self) -> None:
+        def enable() -> None:
+            self._timer = 0
+            self._buttons.set_sensitive(True)
+
+        if self._timer:
+            GLib.source_remove(self._timer)
+        self._buttons.set_sensitive(False)
+        self.window.set_focus(None)
+        self._timer = GLib.timeout_add(QUIET_MILLISECONDS, enable)
+
+    def _on_key(self, _controller: Any, key: int, _code: int, modifiers: Any) -> bool:
+        focus, is_chord = self.window.get_focus(), key == Gdk.KEY_Return and modifiers & Gdk.ModifierType.ALT_MASK
+        if key == Gdk.KEY_Escape:
+            self._answer(self._refusing)
+        elif key in _MOVES and not self._timer:
+            return False
+        elif is_chord and focus and focus.get_parent() == self._buttons:
+            focus.emit("clicked")
+        elif key not in _MODIFIERS:
+            self._wait_for_quiet()
+        return True
+
+    def _on_press(self, gesture: Any, *_: object) -> None:
+        if self._timer or self._resting_at:
+            gesture.set_state(Gtk.EventSequenceState.CLAIMED)
+            self._wait_for_quiet()
+
+    def _on_enter(self, _controller: Any, x: float, y: float) -> None:
+        self._resting_at = (x, y) if self._timer else None
+
+    def _on_motion(self, _controller: Any, *place: float) -> None:
+        if place != self._resting_at:
+            self._resting_at = None
+
+
+def main() -> None:
+    gi.require_version("GdkX11", "4.0")
+    __import__("gi.repository.GdkX11")  # gives surfaces their `get_xid`
+    loop, launcher = toolkit.start("Question"), socket.socket(fileno=0)
+
+    def answer(key: str) -> None:
+        launcher.sendall(f"{key}\n".encode())
+        loop.quit()
+
+    window = QuestionWindow(json.loads(launcher.makefile("rb").readline()), answer).window
+    window.present()
+    window.get_display().sync()  # so that the window manager hears of it before the launcher's requests
+    launcher.sendall(b"%d\n" % window.get_surface().get_xid())
+    GLib.io_add_watch(launcher.fileno(), GLib.PRIORITY_DEFAULT, GLib.IO_HUP, lambda *_: loop.quit())
+    loop.run()
