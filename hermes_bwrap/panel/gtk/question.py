@@ -38,7 +38,7 @@ class QuestionWindow:
         self._timer = 0
         self._resting_at: tuple[float, float] | None = None
         *allowing, self._refusing = question["choices"]
-        self._buttons = box(is_row=True, homogeneous=True, sensitive=False)
+        self._buttons = box(is_row=True, homogeneous=True)
         for key in (self._refusing, *allowing):
             self._buttons.append(self._button(key, question["choices"][key]))
         content = box(
@@ -51,7 +51,7 @@ class QuestionWindow:
             spacing=18,
             width_request=_WIDTH,
         )
-        header = Adw.HeaderBar(title_widget=label("hermes-bwrap", "dim-label"), css_classes=["flat"])
+        header = Adw.HeaderBar(title_widget=label("hermes-bwrap", "dim-label", wrap=False), css_classes=["flat"])
         header.set_decoration_layout(":close")
         self.window = Adw.Window(title=question["summary"], resizable=False, content=box(header, content, spacing=0))
         self.window.update_property([Gtk.AccessibleProperty.DESCRIPTION], [question["body"]])
@@ -73,13 +73,17 @@ class QuestionWindow:
     def _wait_for_quiet(self) -> None:
         def enable() -> None:
             self._timer = 0
-            self._buttons.set_sensitive(True)
+            self._set_sensitive(True)
 
         if self._timer:
             GLib.source_remove(self._timer)
-        self._buttons.set_sensitive(False)
+        self._set_sensitive(False)
         self.window.set_focus(None)
         self._timer = GLib.timeout_add(QUIET_MILLISECONDS, enable)
+
+    def _set_sensitive(self, is_sensitive: bool) -> None:
+        for each in self._buttons:  # a screen reader is told only of a widget's own state
+            each.set_sensitive(is_sensitive)
 
     def _on_key(self, _controller: Any, key: int, _code: int, modifiers: Any) -> bool:
         focus, is_chord = self.window.get_focus(), key == Gdk.KEY_Return and modifiers & Gdk.ModifierType.ALT_MASK
