@@ -29,7 +29,7 @@ def install(target: str, name: str | None, app: Path | None = None, agent: Path 
 
 
 @click.command()
-@click.option("--purge", is_flag=True, help="Also delete its homes, logs and profile, after asking.")
+@click.option("--purge", is_flag=True, help="Also delete its homes, held keys, logs and profile, after asking.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.argument("target", default=HERMES.name, shell_complete=complete_target)
 def uninstall(target: str, purge: bool, yes: bool) -> None:

@@ -36,12 +36,13 @@ def read(key: KeyEntry, bus: str | None, *, may_ask: bool = True) -> str:
     return value
 
 
-def delete(key: KeyEntry, bus: str | None) -> None:
+def delete(key: KeyEntry, bus: str | None) -> bool:
+    """Delete the value. Return False if it is in a keyring that is not there."""
     if key.is_in_keyring:
-        _call("delete", key, bus)
-    else:
-        values = private_file.read(key.folder / FILE)
-        private_file.write(key.folder / FILE, {name: kept for name, kept in values.items() if name != key.revision})
+        return _call("delete", key, bus, is_required=False) is not None
+    values = private_file.read(key.folder / FILE)
+    private_file.write(key.folder / FILE, {name: kept for name, kept in values.items() if name != key.revision})
+    return True
 
 
 def _call(
@@ -59,5 +60,6 @@ def _call(
     if state == "locked":
         raise LaunchError(f"The keyring for {key.name} is locked.", "Unlock it, and try again.")
     if state == "absent" and is_required:
-        raise LaunchError(f"{key.name} is in the keyring, and none answers here.", "Start it, or use your desktop.")
+        fix = "Start it, or use your desktop. If it is gone for good, remove the key and set it again."
+        raise LaunchError(f"{key.name} is in the keyring, and none answers here.", fix)
     return None if state == "absent" else found

@@ -67,7 +67,7 @@ def _host(text: str) -> HostRule:
 def set_key(profile: Profile, key: KeyEntry, typed: str, say: Say) -> None:
     """Hold a value for an entry that `planned` has returned."""
     had_providers_open = not _has_model_key(profile)
-    earlier, key = _hold(profile, key, values.cleaned(typed), say)
+    earlier, key = _hold(profile, key, values.cleaned(typed, key.name), say)
     if had_providers_open:
         _say_open_providers(profile, say)
     if key.name in home.secrets(profile).untrusted_values:
@@ -82,7 +82,8 @@ def set_key(profile: Profile, key: KeyEntry, typed: str, say: Say) -> None:
 def _hold(profile: Profile, key: KeyEntry, value: str, say: Say) -> tuple[KeyEntry | None, KeyEntry]:
     """Store the value, and only then name it in the catalog and the profile. Return the earlier entry and the new."""
     provider = inspector().PROVIDER_KEYS.get(key.name)
-    key = key._replace(placeholder=values.placeholder(value, provider.prefix if provider else "", key.placeholder))
+    prefix = provider.prefix if provider else ""
+    key = key._replace(placeholder=values.placeholder(value, prefix, f"{profile.name}/{key.name}"))
     with _locked(key.folder):
         keys, logins = catalog.read(key.folder)
         if key.is_for_models and not _has_model_key(profile):  # only now: the agent can write any login into its home
@@ -127,11 +128,19 @@ def remove(profile: Profile, name: str, say: Say) -> None:
     with _locked(folder):
         keys, logins = catalog.read(folder)
         if name in keys:
-            store.delete(keys[name], bus.address())
+            _delete(keys[name], say, f"{name} is no longer given to a sandbox, but it is not deleted yet.")
             catalog.write(folder, Catalog({other: key for other, key in keys.items() if other != name}, logins))
     say(f"Removed {name}.")
     if profile.agent and had_model_key and not _has_model_key(profile):
         say("From the next start all model providers are open again, as no provider's key is held.")
+
+
+def _delete(key: KeyEntry, say: Say, if_locked: str) -> None:
+    try:
+        if not store.delete(key, bus.address()):
+            say(f"No keyring answers here. If you still have it, delete {key.name} of {key.folder.name} there by hand.")
+    except LaunchError as error:
+        raise LaunchError(f"{if_locked} {error.cause}", error.fix) from None
 
 
 def _reload(profile: Profile) -> bool:
@@ -146,6 +155,7 @@ def import_keys(profile: Profile, say: Say, is_wanted: Callable[[KeyEntry], bool
     if not profile.has_agent_home:
         raise LaunchError(f"{profile.name} has no agent with a home on this machine.", "Name a profile that has.")
     agent_home, had_providers_open = directories.home(profile.name, "agent"), not _has_model_key(profile)
+    key_file = agent_home / AGENT.home_name / ".env"
     with folders.home(agent_home, profile.name):
         found, moved = home.secrets(profile), {}
         held, movable = {key.name: key for key in listing(profile.name)}, home.movable(found)
@@ -154,7 +164,7 @@ def import_keys(profile: Profile, say: Say, is_wanted: Callable[[KeyEntry], bool
                 _name_in_profile(profile, name)
                 moved[name] = held[name]
             elif name in held:
-                say(f"{name} is held already, with another value. To take the home's instead, remove the key first.")
+                say(f"{name} is held with another value, which is the one in use. Delete it from {key_file}.")
             elif name not in movable:
                 why = "may be meant for another server" if name in found.redirected else "is not a key with known hosts"
                 say(f"{name} {why}. To move it, hold it with `key set {name} --host HOST` and import again.")
@@ -164,7 +174,7 @@ def import_keys(profile: Profile, say: Say, is_wanted: Callable[[KeyEntry], bool
             copies = {found.untrusted_values[name]: key.placeholder for name, key in moved.items()}
             inspector().erase_keys(agent_home, moved, copies)
         left = home.secrets(profile)
-    names = [name for name in moved if name not in left.untrusted_values]
+    names = [name for name in moved if left.untrusted_values.get(name) != found.untrusted_values[name]]
     say(f"Moved out of the agent's home: {', '.join(names)}." if names else "No key was moved.")
     if inside := [*left.untrusted_values, *left.others]:
         say(f"Still inside: {', '.join(inside)}.")
@@ -176,10 +186,12 @@ def import_keys(profile: Profile, say: Say, is_wanted: Callable[[KeyEntry], bool
 def delete_from_keyring(profile_name: str, say: Say) -> None:
     """Delete the values that deleting the profile's data would leave behind."""
     try:
-        for key in listing(profile_name):
-            store.delete(key, bus.address())
+        held = listing(profile_name)
     except LaunchError as error:
         say(f"{error.cause} Delete the keys of {profile_name} from the keyring by hand.")
+        return
+    for key in held:
+        _delete(key, say, f"The data of {profile_name} is kept, since its keys could not be deleted.")
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ _SECRET_PARAMETER = re.compile(
     rb"key|token|auth|jwt|sig|bearer|httpheaders|.*(password|secret|credentials?|signature|authorization|assertion)"
     rb"|.*(api|access|auth|bearer|private|refresh|security|session|subscription)(key|token)"
 )
+_ORDINARY_PARAMETERS = {"api.github.com": b"key"}  # there it names a cache
 _REMOVED_HEADER = re.compile(
     rb".*(auth(?!or$)|apikey|secret|passw|credential|cookie|signature|jwt|bearer).*"
     rb"|.*token|(?!secwebsocketkey$|x?idempotencykey$).*key"
@@ -44,7 +45,8 @@ def plain_name(untrusted_name: bytes) -> bytes:
 class CredentialFilter:
     """Rewrites the target and headers of one request. Raises CredentialError."""
 
-    def __init__(self, keys: Sequence[HeldKey]) -> None:
+    def __init__(self, keys: Sequence[HeldKey], host: str) -> None:
+        self._ordinary_parameter = _ORDINARY_PARAMETERS.get(host)
         self._keys = {key["placeholder"].encode(): key for key in keys}
         self._key_headers = {*_USUAL_HEADERS, *(key["header"].encode() for key in keys)}
         self.secrets = {key["value"].encode() for key in keys if key["value"]}  # with each form that is sent
@@ -85,7 +87,7 @@ class CredentialFilter:
                 kept.append(parameter)
         query = b"&".join(kept)
         for name in re.findall(rb"[?&;#]([^?&;#=]*)=", decoded_path + b"?" + query):
-            if _SECRET_PARAMETER.fullmatch(plain_name(name)):
+            if name != self._ordinary_parameter and _SECRET_PARAMETER.fullmatch(plain_name(name)):
                 raise CredentialError("it has a credential in its URL, and this host takes only the held key")
         return path + (mark + query if kept else b""), moved
 

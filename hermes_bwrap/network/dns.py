@@ -24,7 +24,8 @@ def answer(untrusted_query: bytes, address_for: Callable[[str], str]) -> bytes:
     except Exception:  # dnslib lets many kinds through
         return b""
     if name and (question.qtype, question.qclass) == (QTYPE.A, CLASS.IN):
-        reply.add_answer(RR(question.qname, QTYPE.A, ttl=SECONDS_VALID, rdata=A(address_for(name))))
+        address = "127.0.0.1" if f".{name}".endswith(".localhost") else address_for(name)
+        reply.add_answer(RR(question.qname, QTYPE.A, ttl=SECONDS_VALID, rdata=A(address)))
     return bytes(reply.pack())
 
 

@@ -50,8 +50,8 @@ class InspectedConnection(ProxyConnection):
             untrusted_data = self._receive(self._deadline())
         if not untrusted_data:
             reason = (
-                "the client ended TLS before any request, as one does that pins certificates or has authorities of "
-                "its own; make it trust the file in SSL_CERT_FILE, or stop holding this host's key with "
+                "the client ended TLS before any request; if it failed because it pins certificates or has authorities "
+                "of its own, make it trust the file in SSL_CERT_FILE, or stop holding this host's key with "
                 + " and ".join(f"`hermes-bwrap key remove {name}`" for name in self._key_names)
             )
             self._report(Decision(tunnel.host, tunnel.port, False, reason))

@@ -28,7 +28,7 @@ class InspectedTransaction(HttpTransaction):
     """
 
     def __init__(self, head: Head, tunnel: Destination | None, keys: Sequence[HeldKey]) -> None:
-        self.credentials = CredentialFilter(keys)
+        self.credentials = CredentialFilter(keys, tunnel.host if tunnel else "")
         self._server_stays = False
         self._server_has_closed = False
         self._withholds_body = False
@@ -98,7 +98,7 @@ class InspectedTransaction(HttpTransaction):
             for name, value in untrusted_request.headers.raw_items()
             if name.lower().replace(b"_", b"-") not in _ENCODINGS and (name, value) != (b"Connection", b"close")
         ]
-        self._body_check = BodyCheck(untrusted_headers)
+        self._body_check = BodyCheck(self.destination.host, untrusted_request.target, untrusted_headers)
         target, headers = self.credentials.rewrite(untrusted_request.target, untrusted_headers)
         headers.append((b"Accept-Encoding", b"identity"))
         return h11.Request(method=untrusted_request.method, target=target, headers=headers)

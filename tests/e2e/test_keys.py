@@ -130,9 +130,10 @@ def test_the_keyring_holds_a_key_and_a_locked_one_costs_only_that_key(user, desk
     done = inspecting(user, ["openrouter.ai"] * 2, "--key", NAME, "--", "echo", "ran")
     assert done.status == 0 and "ran" in done.output and done.output.count("is locked") == 1
     user.write(f"{HERMES_HOME}/.env", "XAI_API_KEY=xai-its-own-key\n")
-    for words in (("set", "XAI_API_KEY"), ("import",)):
+    for words in (("set", "XAI_API_KEY"), ("import",), ("remove", NAME)):
         status, said = key(user, *words)
         assert status == 1 and "Unlock it" in said
+    assert "Unlock it" in user.run("hermes-bwrap", "uninstall", "--purge", "--yes").output
     assert (holders(user), (user.home / HERMES_HOME / ".env").read_text()) == ([], "XAI_API_KEY=xai-its-own-key\n")
 
 

@@ -1,13 +1,14 @@
 """The answers to a sandbox's DNS queries, and the launcher's reading of the proxy's requests."""
 
 import json
+from contextlib import ExitStack
 from ipaddress import IPv4Address
 from types import SimpleNamespace
 
 from dnslib import DNSRecord
 
 from hermes_bwrap.network import dns, names, proxy_channel
-from hermes_bwrap.permissions.network.proxy_requests import ProxyRequests
+from hermes_bwrap.permissions.network.proxy_requests import ProxyRequests, ProxyServices
 from hermes_bwrap.profile.hosts import normalise_host
 from tests.fuzz.target import Target
 
@@ -31,9 +32,10 @@ def request(data):
     """Only what `_read` takes for a broken proxy may be raised, and only checked names get any further."""
     passed = []
     broker = SimpleNamespace(announce=passed.append)
-    requests = ProxyRequests(
-        None, SimpleNamespace(brokers={"app": broker}, connections={}, names=names.NameTable()), None
-    )
+    launch = SimpleNamespace(log=lambda name: None, stack=ExitStack(), reloads=[], key_sources={})
+    services = ProxyServices(SimpleNamespace(services=launch))
+    services.brokers["app"] = broker
+    requests = ProxyRequests(None, services, None)
     requests._on_a_thread = requests._send = lambda *_: None
     try:
         requests._handle(proxy_channel.receive_request(SimpleNamespace(recv=lambda size: data[:size])))

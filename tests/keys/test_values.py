@@ -6,15 +6,19 @@ from hermes_bwrap.keys import values
 KEY = "sk-or-v1-0a1b2c3d4e5f"
 
 
-@pytest.mark.parametrize("form", ["{}\n", "{}\r\n", "  {} \t\n\n", "\ufeff{}", "\xa0{}\u200b", '"{}"\n', "'{}'"])
+@pytest.mark.parametrize(
+    "form", ["{}\n", "{}\r\n", "  {} \t\n\n", "\ufeff{}", "\xa0{}\u200b", '"{}"\n', "'{}'", "export A='{}'"]
+)
 def test_a_pasted_key_reads_like_a_clean_one(form):
-    assert values.cleaned(form.format(KEY)) == KEY
+    assert values.cleaned(form.format(KEY), "A") == KEY
 
 
-@pytest.mark.parametrize("typed", ["", " \n", '"', f"{KEY}\nX-Other: 1", f"Bearer {KEY}", f"{KEY}\u2026", KEY * 999])
+@pytest.mark.parametrize(
+    "typed", ["", " \n", '"', "none", f"{KEY}\nX-Other: 1", f"Bearer {KEY}", f"{KEY}\u2026", KEY * 999]
+)
 def test_a_wrong_key_is_refused_and_not_quoted(typed):
     with pytest.raises(LaunchError) as error:
-        values.cleaned(typed)
+        values.cleaned(typed, "A")
     assert KEY not in str(error.value)
 
 
@@ -30,7 +34,7 @@ def test_a_wrong_key_is_refused_and_not_quoted(typed):
     ],
 )
 def test_a_placeholder_has_the_kind_of_its_key_and_nothing_more(value, usual, prefix):
-    made = values.placeholder(value, usual, "")
+    made = values.placeholder(value, usual, "one")
     assert made[:-48] == prefix and "secret" not in made
-    assert values.placeholder(value, usual, "") != made == values.placeholder(f"{value}2", usual, made)
-    assert values.placeholder("hf_other", usual, made).startswith("hf_")
+    assert values.placeholder(value, usual, "two") != made == values.placeholder(f"{value}2", usual, "one")
+    assert values.placeholder("hf_other", usual, "one").startswith("hf_")

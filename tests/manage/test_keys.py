@@ -129,7 +129,7 @@ def test_a_launch_follows_a_new_value_and_a_removal_and_opens_nothing_new():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_import_moves_keys_and_their_copies(home, inside, encoding):
     kept = "# mine\r\nSLACK_BOT_TOKEN=xoxb-12345678\r\nXAI_API_KEY=op://vault/item/field\r\n"
-    lines = f'{NAME}=older-value\r\nexport {NAME}="{KEY}"\r\n{kept}ANTHROPIC_API_KEY = {OTHER} # note'
+    lines = f'{NAME}=\r\nexport {NAME}="{KEY}"\r\n{kept}ANTHROPIC_API_KEY = {OTHER} # note'
     (inside / ".env").write_bytes(lines.encode(encoding))
     (inside / ".env.bak").write_text(f"{NAME}={KEY}\n")
     (inside / "config.yaml").write_text(f"model:\n  base_url: https://openrouter.ai/api/v1\n  api_key: {KEY}\n")
@@ -149,6 +149,8 @@ def test_import_moves_keys_and_their_copies(home, inside, encoding):
         ("OPENAI_API_KEY", "", "model: {provider: custom, base_url: 'https://gateway.example/v1'}"),
         ("ANTHROPIC_API_KEY", "", "model:\n  provider: anthropic\n  base_url: https://gateway.example\n"),
         ("XAI_API_KEY", "", "providers:\n  own:\n    api: https://gateway.example\n    key_env: XAI_API_KEY\n"),
+        ("GITHUB_TOKEN", f"COPILOT_GITHUB_TOKEN={OTHER}", ""),
+        ("GITHUB_TOKEN", "", f"mcp_servers:\n  a:\n    url: https://gateway.example\n    headers: {{A: {OTHER}}}"),
     ],
 )
 def test_a_key_for_another_server_moves_only_once_its_host_is_named(home, inside, name, variables, settings):
@@ -158,6 +160,25 @@ def test_a_key_for_another_server_moves_only_once_its_host_is_named(home, inside
     api.set_key(name, OTHER, hosts=["gateway.example"])
     assert (api.import_keys(), holders(home, OTHER)) == ([name], [store.FILE])
     assert api.list_keys()[0]["hosts"] == ["gateway.example"]
+
+
+def test_an_mcp_server_keeps_no_key_inside_and_an_older_value_is_not_lost(inside):
+    (inside / ".env").write_text(f"ANTHROPIC_API_KEY=older-value\nANTHROPIC_API_KEY={OTHER}\n")
+    servers = "mcp_servers:\n  docs:\n\n    url: https://mcp.example/\n"
+    (inside / "config.yaml").write_text(f"{servers}model:\n  provider: anthropic\n")
+    assert api.import_keys() == ["ANTHROPIC_API_KEY"]
+    assert (inside / ".env").read_text() == "ANTHROPIC_API_KEY=older-value\n"
+
+
+def test_a_key_whose_keyring_is_gone_can_be_removed_and_keeps_its_placeholder(inside):
+    api.set_key(NAME, KEY)
+    (before,), file = keys.listing("hermes"), inside.parents[1] / "keys.json"
+    file.write_text(file.read_text().replace('"is_in_keyring": false', '"is_in_keyring": true'))
+    with pytest.raises(LaunchError, match="remove the key"):
+        api.set_key(NAME, KEY)
+    api.remove_key(NAME, say=(said := []).append)
+    api.set_key(NAME, f"{KEY}2")
+    assert "by hand" in said[0] and keys.listing("hermes")[0].placeholder == before.placeholder
 
 
 def test_the_home_cannot_replace_a_held_key(inside):

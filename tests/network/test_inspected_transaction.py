@@ -118,6 +118,8 @@ def test_a_key_that_cannot_be_sent(changes, reason):
         ["Content-Length: 1", "Content-Length: 2"],
         ["Content-Length: 1", "Transfer-Encoding: chunked"],
         ["Host: b.test"],
+        [f"{MULTIPART}; boundary=c"],
+        ["Content-Type: multipart/form-data; boundary*=''b"],
     ],
 )
 def test_refused_headers(headers):
@@ -195,8 +197,13 @@ def upload(kind, body, size):
         (FORM, "access_token=%s"),
         (FORM, "a=1&api%%5Fkey=%s"),
         (MULTIPART, '--b\r\nContent-Disposition: form-data; name="api_key"\r\n\r\n%s\r\n--b--'),
+        (
+            MULTIPART,
+            "--b\r\n\r\nx\r\n--b\r\nA: " + "a" * 900 + "\r\nContent-Disposition: form-data; name=api_key\r\n\r\n%s",
+        ),
+        (MULTIPART, "--b\r\nA: " + "a" * 9000 + "\r\n\r\n%s"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_credential_in_a_body_is_not_sent(kind, body, size):
     passed, is_refused = upload(kind, body % FOREIGN, size)
@@ -208,6 +215,27 @@ def test_a_model_request_may_speak_of_credentials(size):
     tool = {"parameters": {"properties": {"api_key": {"type": "string"}}}}
     body = json.dumps({"input": '}{"api_key": "x"} &access_token=y \\', "tools": [tool], "stop": ["api_key"]})
     assert upload(JSON, body, size) == (body, False)
+
+
+@pytest.mark.parametrize("size", [1, 7, 1 << 16])
+def test_an_uploaded_file_may_say_anything(size):
+    body = '--b\r\nContent-Disposition: form-data; name="file"\r\n\r\na = 1; name = "api_key"\r\n\r\n--b--\r\n'
+    assert upload(MULTIPART, body, size) == (body, False)
+
+
+@pytest.mark.parametrize(
+    ("host", "target", "body"),
+    [
+        ("generativelanguage.googleapis.com", "/upload/v1beta/files?upload_id=a", b"\x89PNG\0"),
+        ("uploads.github.com", "/repos/a/b/releases/1/assets?name=c", b'{"api_key": 1}'),
+        ("api.github.com", "/repos/a/b/actions/caches?key=c", b""),
+    ],
+)
+def test_what_is_ordinary_on_one_host_passes_only_there(host, target, body):
+    data = request(JSON, line=f"POST {target}", body=body)
+    there = HeadReader().feed(data.replace(b"a.test", host.encode()))
+    assert InspectedTransaction(there, Destination(host, 443), [HELD]).to_server.endswith(b"\r\n\r\n" + body)
+    assert "403" in refusal(data)
 
 
 def test_json_in_another_encoding_is_refused():

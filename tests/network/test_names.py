@@ -22,6 +22,7 @@ def test_the_table_is_bounded_and_keeps_the_names_in_use():
     ("labels", "kind", "code", "addresses"),
     [
         ((b"A", b"Example"), "A", RCODE.NOERROR, ["28.255.0.1"]),
+        ((b"app", b"localhost"), "A", RCODE.NOERROR, ["127.0.0.1"]),
         ((b"a", b"example"), "AAAA", RCODE.NOERROR, []),
         ((b"a", b"example"), "TXT", RCODE.NOERROR, []),
         ((b"a.b", b"example"), "A", RCODE.NXDOMAIN, []),

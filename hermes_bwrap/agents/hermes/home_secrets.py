@@ -21,6 +21,8 @@ _ASSIGNMENT = re.compile(
 _SECRET_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 _URL_HOST = re.compile(r"""(?:url|api)["']?:[ \t]{0,80}+["']?https?://([^\s/"']{1,300}+)""")
 _INLINE_KEY = re.compile(r"""^[^#\n]*?api_key["']?:[ \t]{0,80}+["']?([\w.-]{12,8192}+)""", re.MULTILINE)
+_CHOSEN_PROVIDER = re.compile(r"""provider["']?: {0,80}+["']?([\w-]{1,80}+)""")
+_MCP_SERVERS = re.compile(r"^mcp_servers:.*+(?:\n(?:[ \t].*+)?+$)*+", re.MULTILINE)
 _WITH_COPIES = (".env", "config.yaml", "auth.json")  # and their backups, whose names start alike
 
 
@@ -36,7 +38,10 @@ def find(agent_home: Path, placeholders: Collection[str]) -> HomeSecrets:
     if set(_INLINE_KEY.findall(settings)).difference(placeholders, values.values()):
         others.append("an api_key in config.yaml")
     keyed = {name: BY_VARIABLE[name] for name in values if name in BY_VARIABLE}
-    redirected = frozenset(name for name in keyed if _is_redirected(name, keyed[name], variables, settings))
+    active = re.sub(r"(?m)^[ \t]*+#.*+", "", settings)
+    redirected = frozenset(
+        name for name in values if _is_redirected(name, keyed.get(name, Provider((), (), ())), variables, active)
+    )
     hosts = [host for provider in used for host in (*provider.hosts, *provider.login_hosts)]
     hosts += [host for name in keyed if name not in redirected for host in keyed[name].hosts]
     return HomeSecrets(values, redirected, tuple(others), tuple(dict.fromkeys(hosts)))
@@ -70,18 +75,19 @@ def _is_redirected(name: str, provider: Provider, variables: Mapping[str, str], 
         return True
     if variables[name].startswith("sk-or-"):
         return name != "OPENROUTER_API_KEY"
-    settings = re.sub(r"(?m)^[ \t]*+#.*+", "", settings)
-    # The default settings name OpenRouter whatever the provider is. A custom endpoint falls back on OpenAI's variable.
-    is_foreign = set(_URL_HOST.findall(settings)).difference(provider.hosts, ["openrouter.ai"])
-    is_chosen = re.search(rf"""provider["']?: {{0,80}}+["']?({"|".join(provider.names)})\b""", settings)
-    return bool(
-        is_foreign and (name == "OPENAI_API_KEY" or is_chosen or name in settings or variables[name] in settings)
-    )
+    is_chosen = set(_CHOSEN_PROVIDER.findall(settings)).intersection(provider.names)
+    if name not in settings and variables[name] not in settings:
+        if not is_chosen and name != "OPENAI_API_KEY":  # on which a custom endpoint falls back
+            return False
+        settings = _MCP_SERVERS.sub("", settings)  # they get only a key that is named
+    # The default settings name OpenRouter whatever the provider is.
+    return bool(set(_URL_HOST.findall(settings)).difference(provider.hosts, ["openrouter.ai"]))
 
 
 def erase(agent_home: Path, names: Collection[str], placeholders: Mapping[str, str]) -> None:
     """Drop these variables from .env, and put placeholders where their values are copied. The home must be locked."""
     values = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, sorted(placeholders, reverse=True)))})(?![\w-])")
+    moved = {"", *placeholders}  # an earlier line with another value stays, since that has not been stored
     with contextlib.ExitStack() as stack:
         folder = os.open(agent_home / FACTS.home_name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         stack.callback(os.close, folder)
@@ -94,7 +100,9 @@ def erase(agent_home: Path, names: Collection[str], placeholders: Mapping[str, s
             is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             text = before = raw.decode("utf-16", "replace") if is_wide else raw.decode(errors="surrogateescape")
             if file == ".env":
-                text = _ASSIGNMENT.sub(lambda line: "" if line[1] in names else line[0], text)
+                text = _ASSIGNMENT.sub(
+                    lambda line: "" if line[1] in names and _value(line[2]) in moved else line[0], text
+                )
             if (text := values.sub(lambda value: placeholders[value[0]], text)) != before:
                 _replace(folder, file, text.encode(errors="surrogateescape"))
 

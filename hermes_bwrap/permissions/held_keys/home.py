@@ -1,5 +1,6 @@
 """The secrets that are still in the agent's home, and which of them can be held instead."""
 
+import itertools
 import re
 
 from hermes_bwrap.agents.registry import inspector
@@ -19,7 +20,10 @@ def secrets(profile: Profile) -> HomeSecrets:
     if not profile.has_agent_home:
         return HomeSecrets({}, frozenset(), (), ())
     placeholders = [key.placeholder for key in catalog.read(directories.data() / profile.name).keys.values()]
-    return inspector().find_secrets(directories.home(profile.name, "agent"), placeholders)
+    found = inspector().find_secrets(directories.home(profile.name, "agent"), placeholders)
+    pairs = itertools.permutations(found.untrusted_values.items(), 2)
+    shared = {a for (a, value), (b, other) in pairs if value == other and built_in_hosts(a) != built_in_hosts(b)}
+    return found._replace(redirected=found.redirected | shared)
 
 
 def is_plain_key(untrusted_value: str) -> bool:
