@@ -119,9 +119,8 @@ class _Finder:
             cached = file.parent / "__pycache__" / f"{file.stem}.{sys.implementation.cache_tag}.pyc"
             cached.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(os.pread(self._store, source.size, source.offset))
-            if (kept := self._modules[name]).is_compiled:  # the flag says that it needs no check against its source
-                header = struct.pack("<4sI8x", util.MAGIC_NUMBER, 1)
-                cached.write_bytes(header + os.pread(self._store, kept.size, kept.offset))
+            header = struct.pack("<4sI8x", util.MAGIC_NUMBER, 1)  # the flag: it needs no check against its source
+            cached.write_bytes(header + marshal.dumps(_Loader(name, self._modules[name], self._store).get_code(name)))
 
     def find_spec(self, name: str, *_: object) -> machinery.ModuleSpec | None:
         if not (kept := self._modules.get(name)):

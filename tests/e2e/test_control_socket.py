@@ -102,7 +102,11 @@ def test_version_1_commands_reach_a_launch(start, user, web):
     app = start("--lock", profile=NO_QUESTIONS)
     assert app.shell(FETCH) == (0, "403")
     launch = ask("describe")["answer"]
-    assert (launch["name"], launch["pid"], set(launch["parts"])) == ("probe", app.process.pid, {"app", "weston"})
+    assert (launch["name"], launch["pid"], set(launch["parts"])) == (
+        "probe",
+        app.process.pid,
+        {"app", "weston", "proxy"},
+    )
     assert set(launch["parts"].values()) <= {process.pid for process in app.descendants()}
     logged = control_v1.REFUSAL.findall((user.state("probe") / "network.log").read_text())
     assert ["app", "a.invalid", "8080"] in [refusal for when, *refusal in logged if when >= launch["started"]]

@@ -90,7 +90,7 @@ def test_status_and_stop(start, user):
     (launch,) = json.loads(user.run("hermes-bwrap", "status", "--json").output)["launches"]
     memory = {part["name"]: part["memory"] for part in launch["parts"]}
     assert (launch["name"], launch["pid"]) == ("probe", app.process.pid)
-    assert set(memory) == {"launcher", "app", "agent", "weston"}
+    assert set(memory) == {"launcher", "app", "agent", "weston", "proxy"}
     assert memory["app"] > memory["weston"] > 1 << 20 and launch["memory"] == sum(memory.values())
     assert ("agent", "refused.invalid", 8443) in [(r["part"], r["host"], r["port"]) for r in launch["refused"]]
     assert "refused refused.invalid port 8443" in user.run("hermes-bwrap", "status", "probe").output

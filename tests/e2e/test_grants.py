@@ -49,7 +49,7 @@ def test_a_link_to_a_grant_goes_with_it_and_replaces_nothing(start, user):
     user.write(".local/share/hermes-bwrap/probe/app-home/notes/file", "its own")
     for granted, expected in (('"~/code/site", "~/notes"', "site the user's its own"), ("", " its own")):
         app = start(profile=f"[app.files]\nread = [{granted}]")
-        script = 'echo -n "$(ls ~/code) $(cat ~/code/site/file 2>&-) $(cat ~/notes/file)" | tr -s " "'
+        script = 'echo -n "$(ls ~/code 2>&-) $(cat ~/code/site/file 2>&-) $(cat ~/notes/file)" | tr -s " "'
         assert app.shell(script) == (0, expected)
         assert user.run("hermes-bwrap", "stop", "probe").status == 0
 

@@ -31,6 +31,7 @@ def test_all_passes_with_the_real_app_and_agent_and_nothing_is_left(user, probe)
     assert having("skip", checks).keys() == {
         *("app.limits.enforced", "agent.limits.enforced", "agent.commands.allow", "agent.commands.deny"),
         *("agent.egress.allowed", "agent.egress.private-address"),  # the profile denies every host
+        *(f"agent.keys.{name}" for name in ("sent", "body", "foreign", "certificate")),
     }
     assert having("pass", checks).keys() == EVERY_CHECK - ALWAYS_GRANTED - having("skip", checks).keys()
     assert everything_in(user) == before
