@@ -28,6 +28,7 @@ __all__ = [
     "LaunchError",
     "Plan",
     "Profile",
+    "answer",
     "changes",
     "checkpoint",
     "edit_profile",
@@ -35,11 +36,15 @@ __all__ = [
     "execute",
     "grant",
     "import_keys",
+    "is_paused",
     "launch",
     "launches",
+    "list_checkpoints",
     "list_keys",
     "load_profile",
+    "pause",
     "plan",
+    "questions",
     "remove_key",
     "revoke",
     "set_key",
@@ -117,9 +122,9 @@ def verify(profile: Profile, only: Sequence[str] = ()) -> list[Check]:
     return checks
 
 
-def launches(*, say: _Say = None) -> list[dict[str, Any]]:
+def launches(target: _Word | None = None, *, say: _Say = None) -> list[dict[str, Any]]:
     """Return each running launch as `hermes-bwrap status --json` has it. `say` hears of one that does not answer."""
-    return status.launches(None, _saying(say))
+    return status.launches(None if target is None else name_for(_target(target)), _saying(say))
 
 
 def events(target: _Word = HERMES.name) -> Iterator[dict[str, Any]]:
@@ -133,6 +138,34 @@ def events(target: _Word = HERMES.name) -> Iterator[dict[str, Any]]:
 def stop(target: _Word = HERMES.name) -> bool:
     """Close a launch and wait until it has gone. Return whether it was running."""
     return status.stop(name_for(_target(target)))
+
+
+def pause(target: _Word = HERMES.name, *, paused: bool = True) -> None:
+    """Freeze the agent of a running launch, or let it go on."""
+    if not control_client.tell(name := name_for(_target(target)), "pause", paused=paused):
+        raise LaunchError(f"{name} is not running, or was started by a release that cannot pause.", "Start it again.")
+
+
+def is_paused(target: _Word = HERMES.name) -> bool:
+    return control_client.tell(name_for(_target(target)), "is_paused")
+
+
+def questions(target: _Word = HERMES.name) -> list[dict[str, Any]]:
+    """Return the open and the missed questions of a running launch, the oldest first."""
+    addresses = control_client.addresses(name_for(_target(target)))
+    return [question for address in addresses for question in control_client.ask(address, "questions") or ()]
+
+
+def answer(number: int, choice: str, target: _Word = HERMES.name) -> None:
+    """Answer one of `questions` with a key of its choices."""
+    if not control_client.tell(name := name_for(_target(target)), "answer", number=number, choice=choice):
+        raise LaunchError(f"{name} is not running.", "Its questions have ended with it.")
+
+
+def list_checkpoints(target: _Word = HERMES.name) -> list[dict[str, Any]]:
+    """Return each checkpoint's ID, time, reason and folders, the oldest first."""
+    known = checkpoints.listed(checkpoints.profile_for(_target(target)))
+    return [{"id": one.id, "time": one.time, "reason": one.reason, "folders": list(one.folders)} for one in known]
 
 
 def checkpoint(target: _Word = HERMES.name) -> int:

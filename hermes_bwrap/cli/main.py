@@ -28,6 +28,7 @@ _COMMANDS = {
     "install": "install.install",
     "key": "key.key",
     "logs": "logs.logs",
+    "panel": "panel.panel",
     "revoke": "grant.revoke",
     "shell": "shell.shell",
     "snap": "snap.snap",

@@ -11,9 +11,13 @@ _PACKAGE = Path(__file__).parents[1]
 _PLAIN_WORD = re.compile(r"[\w@+=:,./-]+")
 
 
-def entry(template: str, command: Sequence[str], **values: str) -> str:
-    line = " ".join(map(_exec_word, _startable(command)))
-    escaped = {key: _one_line(value).replace("\\", "\\\\") for key, value in (values | {"command": line}).items()}
+def entry(
+    template: str, command: Sequence[str], panel: Sequence[str] = ("hermes-bwrap", "panel"), **values: str
+) -> str:
+    lines = {
+        key: " ".join(map(_exec_word, _startable(words))) for key, words in (("command", command), ("panel", panel))
+    }
+    escaped = {key: _one_line(value).replace("\\", "\\\\") for key, value in (values | lines).items()}
     return _template(f"desktop-entries/{template}.desktop.in").substitute(escaped)
 
 

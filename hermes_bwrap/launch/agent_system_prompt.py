@@ -4,16 +4,22 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hermes_bwrap.agents.registry import AGENT
+from hermes_bwrap.permissions import requests
 from hermes_bwrap.permissions.files import access
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.held_keys import entries
 from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.permissions.registry import PERMISSIONS
 from hermes_bwrap.profile.targets import command_for
+from hermes_bwrap.sandbox.guest import ask
 from hermes_bwrap.sandbox.plan import HOME, PlanFragment, variables
 from hermes_bwrap.text import escaped
 
 MOST_LISTED = 12
+_ASKING = (
+    f"Run `{ask.USAGE}`, which shows the user a question and waits for the answer. --project is a folder to work in, "
+    "--ro is for reading, and in both ~ means their home. If that cannot be done, ask"
+)
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
@@ -59,8 +65,9 @@ def text(grantee: Grantee) -> str:
         f"127.0.0.1 is your own. Ports forwarded from the user's: {_listed(settings.network.forward)}.",
         *([held] if keys else []),
         *(f"You can use {switches[key]}." for key in has),
-        f"If you lack something, do not work around it. Ask the user to run `{grant}` in their own "
-        f"terminal, with one of: {', '.join(more)}. Files, hosts and ports work at once, and the rest after a restart.",
+        f"If you lack something, do not work around it. {_ASKING if requests.is_on(profile) else 'Ask'} the user to "
+        f"run `{grant}` in their own terminal, with one of: {', '.join(more)}. Files, hosts and ports work at once, "
+        "and the rest after a restart.",
     )
     return "\n".join(lines)
 

@@ -107,10 +107,12 @@ class LaunchContext:
 
         @contextlib.contextmanager
         def serving(listener: socket.socket) -> Iterator[None]:
-            from hermes_bwrap.launch import control_server, live_grants
+            from hermes_bwrap.launch import control_server, live_grants, pause
 
             with live_grants.LiveGrants(self.grantee("app"), self._roles, self.services) as grants:
                 self.add_order("files", grants.report)
+                self.add_order("pause", (agent := pause.Pause(self.services)).set)
+                self.add_order("is_paused", agent.is_paused)
                 with control_server.serve(listener, self._orders):
                     yield
 

@@ -1,5 +1,6 @@
 """Save a change to a profile's grants, and apply it to the running launch."""
 
+import functools
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ from hermes_bwrap.permissions.caveats import caveats
 from hermes_bwrap.permissions.options import chosen
 from hermes_bwrap.permissions.registry import KEYS, load_profile
 from hermes_bwrap.profile.apps import find_package
-from hermes_bwrap.profile.editor import Add, Edit, Remove, Set, edit_profile
+from hermes_bwrap.profile.editor import Add, Edit, Remove, Set, drafted, edit_profile
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.profile.values import granted_path
 from hermes_bwrap.text import escaped
@@ -35,9 +36,21 @@ class _Files(NamedTuple):
 
 def grant(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
     """Turn the switches on and add the options' entries. Return the profile as it is then."""
+    return checked_change(profile, _granting(role, switches, options), "That is already granted.", say)
+
+
+def try_grant(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> None:
+    """Raise and warn as `grant` would, and save nothing."""
+    edits = _granting(role, switches, options)
+    _require_text(edits)
+    _check(edits, changed := drafted(profile, edits, KEYS)[1])
+    for caveat in caveats(changed, role, edits):
+        say(caveat)
+
+
+def _granting(role: Role, switches: Sequence[str], options: Options) -> list[Edit]:
     edits: list[Edit] = [Set(key.dotted(role), on) for key, on, _ in map(SWITCHES.__getitem__, switches)]
-    edits += [Add(flag.dotted(role), value, flag.kind.meaning) for flag, value in chosen(options)]
-    return checked_change(profile, edits, "That is already granted.", say)
+    return edits + [Add(flag.dotted(role), value, flag.kind.meaning) for flag, value in chosen(options)]
 
 
 def revoke(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
@@ -49,20 +62,20 @@ def revoke(profile: Profile, role: Role, switches: Sequence[str], options: Optio
 
 def checked_change(profile: Profile, edits: list[Edit], if_same: str, say: Say) -> Profile:
     """Save the edits, unless a launch would refuse them or leave them out. It may leave out an older grant."""
-
-    def check(changed: Profile) -> None:
-        for left_out in available(changed)[1]:
-            for edit in _by_entry(edits):
-                if edit.key == left_out.key and (left_out.entry is None or left_out.entry == granted_path(edit.value)):
-                    raise left_out.error
-        backends.check(changed)
-
     if edits and profile.app.path and str(profile.app.path) == profile.target:
         find_package(profile.app.path)  # a mistyped path would get a profile that nothing uses
-    return _change(profile, edits, check, if_same, say)
+    return _change(profile, edits, functools.partial(_check, edits), if_same, say)
 
 
-def _change(profile: Profile, edits: list[Edit], check: Callable[[Profile], None], if_same: str, say: Say) -> Profile:
+def _check(edits: list[Edit], changed: Profile) -> None:
+    for left_out in available(changed)[1]:
+        for edit in _by_entry(edits):
+            if edit.key == left_out.key and (left_out.entry is None or left_out.entry == granted_path(edit.value)):
+                raise left_out.error
+    backends.check(changed)
+
+
+def _require_text(edits: list[Edit]) -> None:
     if not edits:
         raise LaunchError(
             "No permission was named.", "Give an option such as --ro PATH or --rw PATH, or a name; see --help."
@@ -70,6 +83,10 @@ def _change(profile: Profile, edits: list[Edit], check: Callable[[Profile], None
     for edit in _by_entry(edits):
         if any("\ud800" <= character <= "\udfff" for character in str(edit.value)):
             raise LaunchError(f"{edit.value!r} is not UTF-8, so a profile cannot hold it.", "Rename it.")
+
+
+def _change(profile: Profile, edits: list[Edit], check: Callable[[Profile], None], if_same: str, say: Say) -> Profile:
+    _require_text(edits)
     changed = edit_profile(profile, edits, check, KEYS)
     for line in map(str, edits) if changed else [if_same]:
         say(line)

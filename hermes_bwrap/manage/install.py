@@ -124,7 +124,7 @@ def _files(profile: Profile, entry: menu_entry.MenuEntry, say: Callable[[str], N
     return {
         entry.icon: metadata.icon or as_png(padlock(profile.name)),
         entry.unit: templates.unit(run, title).encode(),
-        entry.entry: templates.entry(template, command, **values).encode(),
+        entry.entry: templates.entry(template, command, [run[0], "panel", run[2]], **values).encode(),
         **(entry.taking_links(SCHEMES[profile.name]) if profile.name in SCHEMES else {}),
     }
 

@@ -35,6 +35,7 @@ class Decision:
     allowed: bool
     reason: str
     fix: str = field(default="", compare=False)  # the change to the rules that would lift a refusal, if one would
+    rule: str = field(default="", compare=False)  # the entry of `allow` that would, if that is the change
 
 
 class _Index:
@@ -83,6 +84,10 @@ def decide(
     def refuse(reason: str, fix: str) -> Decision:
         return Decision(host, port, False, reason, fix)
 
+    def refuse_without(missing: str, reason: str) -> Decision:
+        rule = str(Destination(missing, port).rule)
+        return Decision(host, port, False, reason, f'add "{rule}" to allow', rule)
+
     if rule := policy._denied.find(_patterns(host), port):
         return refuse(f'"{rule}" is in deny', f'take "{rule}" out of deny')
     for address in addresses:
@@ -90,12 +95,12 @@ def decide(
             return refuse(f'it leads to {address}, and "{rule}" is in deny', f'take "{rule}" out of deny')
     allowing = policy._allowed.find(_patterns(host), port)
     if allowing is None:
-        return refuse("no rule allows it", _add_to_allow(host, port))
+        return refuse_without(host, "no rule allows it")
     for address in addresses:
         public = is_public(address)
         if (not public or unwrap(address) in own) and not policy._allowed.find(_names(address), port):
             kind = "one of this machine's own addresses" if public else "not a public address"
-            return refuse(f"{address} is {kind}", _add_to_allow(str(unwrap(address)), port))
+            return refuse_without(str(unwrap(address)), f"{address} is {kind}")
     return Decision(host, port, True, f'"{allowing}" is in allow')
 
 
@@ -129,7 +134,3 @@ def _names(address: Address) -> Iterator[str]:
     yield str(unwrap(address))
     if unwrap(address) in LOOPBACK:
         yield "localhost"
-
-
-def _add_to_allow(host: str, port: int) -> str:
-    return f'add "{Destination(host, port).rule}" to allow'

@@ -18,7 +18,15 @@ from hermes_bwrap.sandbox.plan import NAMESPACES, PlanFragment, Text, in_place, 
 if TYPE_CHECKING:
     from hermes_bwrap.profile.editor import Edit
 
-KEY = Key("{role}.browser", values.switch, False, ON_OFF, "Let a browser make its own sandbox.")
+KEY = Key(
+    "{role}.browser",
+    values.switch,
+    False,
+    ON_OFF,
+    "Let a browser make its own sandbox.",
+    title="Browser tool",
+    risk="It can make namespaces, which exposes more of the kernel.",
+)
 _WORDS = "run a browser with its own sandbox, and so make namespaces, which exposes more of the kernel"
 # No .env may change these. With CI set, agent-browser would turn the sandbox off in a Chromium of the agent's own.
 _PINNED = ("AGENT_BROWSER_ARGS", "AGENT_BROWSER_EXECUTABLE_PATH", "CI")

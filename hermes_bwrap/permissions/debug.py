@@ -6,7 +6,15 @@ from hermes_bwrap.profile import values
 from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.sandbox.plan import TRACING, PlanFragment
 
-KEY = Key("{role}.debug", values.switch, False, ON_OFF, "Let strace, gdb and sanitisers trace within this sandbox.")
+KEY = Key(
+    "{role}.debug",
+    values.switch,
+    False,
+    ON_OFF,
+    "Let strace, gdb and sanitisers trace within this sandbox.",
+    title="Debuggers",
+    risk="Its programs can read each other's memory.",
+)
 _WORDS = "debug: trace its own processes and read their memory, and no others"
 
 

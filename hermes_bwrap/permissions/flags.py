@@ -23,6 +23,9 @@ class ListFlag(Record):
     kind: ValueKind
     help: str
     is_shared: bool = False  # its key is the whole profile's, and not below a role's table
+    title: str = ""  # of its list in the panel, which leaves out one with none
+    risk: str = ""  # one sentence, for the panel and for a request
+    request: str = ""  # goes on from "Let the app", in the question about a request
 
     def dotted(self, role: str) -> str:
         return self.key if self.is_shared else f"{role}.{self.key}"

@@ -16,7 +16,9 @@ from hermes_bwrap.sandbox.sockets import listening_ports
 if TYPE_CHECKING:
     from hermes_bwrap.permissions.report_inputs import Examination, PlannedSandbox, Sources, Trial
 
-KEY = Key("permissions.links", switch=("ask", "off"))
+KEY = Key(
+    "permissions.links", switch=("ask", "off"), title="Links", risk="A link that you agree to open can carry data out."
+)
 _NAME = "links"
 _REASON = "links, each opened only after a question"
 _OPENERS = ("xdg-open", "xdg-email")  # Electron gives mailto links to the second

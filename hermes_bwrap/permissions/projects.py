@@ -17,7 +17,18 @@ def _granted(grantee: Grantee) -> Iterator[tuple[str, str]]:
 
 PERMISSION = Permission(
     keys=(Key("projects.paths", is_live=True),),
-    flags=(ListFlag("--project", "projects.paths", PATH, "Work in this folder, with git and checkpoints.", True),),
+    flags=(
+        ListFlag(
+            "--project",
+            "projects.paths",
+            PATH,
+            "Work in this folder, with git and checkpoints.",
+            True,
+            title="Projects",
+            risk="It can read, change and commit all that is in a project. Its changes can be undone.",
+            request="work in this folder",
+        ),
+    ),
     works_in_container=True,
     reports=lambda: Reports(granted=_granted),
 )

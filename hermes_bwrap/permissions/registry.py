@@ -20,6 +20,7 @@ from hermes_bwrap.permissions import (
     notifications,
     private_git,
     projects,
+    requests,
     speakers,
 )
 from hermes_bwrap.permissions.files.survey import take_survey
@@ -43,6 +44,7 @@ PERMISSIONS = (
     clipboard.PERMISSION,
     commands.PERMISSION,
     links.PERMISSION,
+    requests.PERMISSION,
     notifications.PERMISSION,
     speakers.PERMISSION,
     microphone.PERMISSION,

@@ -76,20 +76,35 @@ def edit_profile(
     profile: Profile, edits: Sequence[Edit], check: Callable[[Profile], object], keys: Sequence[Key]
 ) -> bool:
     """Save the edits if the result reads and passes `check`. Return whether anything changed."""
-    if profile.file is None:
-        raise LaunchError(f"{profile.name} has no profile to save this in.", "Give it as an option instead.")
-    file = Path(os.path.realpath(profile.file))  # a link into a dotfiles folder stays a link
-    with _locked(file.parent):
-        before = read_text(file) if file.exists() else f"version = {FORMAT_VERSION}\n"
-        base = BUILT_IN.get(profile.name, Profile(profile.name))
-        old = parse_profile(before, file, base, keys)
-        after = _edited(before, edits, file)
-        new = parse_profile(after, file, base, keys)
+    with _locked((file := _file_of(profile)).parent):
+        old, new, text = drafted(profile, edits, keys)
         if new == old:
             return False
         check(new)
-        _replace(file, after)
+        _replace(file, text)
         return True
+
+
+def drafted(profile: Profile, edits: Sequence[Edit], keys: Sequence[Key]) -> tuple[Profile, Profile, str]:
+    """Return the profile as its file has it, the profile with the edits, and that one's text. Nothing is saved."""
+    file, base = _file_of(profile), BUILT_IN.get(profile.name, Profile(profile.name))
+    before = read_text(file) if file.exists() else f"version = {FORMAT_VERSION}\n"
+    old, after = parse_profile(before, file, base, keys), _edited(before, edits, file)
+    return old, parse_profile(after, file, base, keys), after
+
+
+def as_written(profile: Profile, key: str) -> list[Any]:
+    """Return the entries of a list as the profile's file has them, with its presets and its ~."""
+    found: Any = tomllib.loads(read_text(file)) if (file := _file_of(profile)).exists() else {}
+    for name in key.split("."):
+        found = found.get(name, {})
+    return list(found)
+
+
+def _file_of(profile: Profile) -> Path:
+    if profile.file is None:
+        raise LaunchError(f"{profile.name} has no profile to save this in.", "Give it as an option instead.")
+    return Path(os.path.realpath(profile.file))  # a link into a dotfiles folder stays a link
 
 
 def _edited(text: str, edits: Sequence[Edit], file: Path) -> str:

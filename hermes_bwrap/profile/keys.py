@@ -18,6 +18,8 @@ class Key(Record):
     switch: tuple[str | bool, str | bool] | None = None  # what `grant NAME` and `revoke NAME` set it to
     help: str = ""  # with this, a role's switch is also a flag of `exec`
     is_live: bool = False  # a change applies to a running launch
+    title: str = ""  # of its switch in the panel, which leaves out one with none
+    risk: str = ""  # one sentence, for the panel
 
     @property
     def short_name(self) -> str:

@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +132,6 @@ def known_keys(kind: type[Record] = Profile, prefix: str = "") -> Iterator[str]:
 
 
 def _nearest(dotted: str, added: Sequence[str]) -> str:
-    from difflib import SequenceMatcher
 
     def likeness(known: str) -> float:
         # The last part counts by itself too, to find a right key in the wrong table.

@@ -1,6 +1,7 @@
 """Find the system programs that a launch needs."""
 
 import os
+import sys
 from pathlib import Path
 
 from hermes_bwrap.errors import LaunchError
@@ -27,3 +28,8 @@ def installation(program: Path) -> PlanFragment:
     own_prefix = program.parent.name == "bin" and (prefix / "lib").is_dir() and not directories.is_shared(prefix)
     paths = [prefix / name for name in ("bin", "lib", "lib64", "libexec", "share")] if own_prefix else [program]
     return PlanFragment(tuple(in_place(path, f"{program.name} is installed here", optional=True) for path in paths))
+
+
+def own_command(*words: str) -> list[str]:
+    """Return the command line that runs `hermes-bwrap` with these arguments, however this one was started."""
+    return [sys.executable, "-P", "-c", "from hermes_bwrap.cli.entry import hermes_bwrap; hermes_bwrap()", *words]

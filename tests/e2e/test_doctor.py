@@ -78,7 +78,9 @@ def test_a_sound_machine_passes_and_gets_no_home(user, desktop, probe):
     user.profile("hermes", f'app.path = "{probe}"\n{with_agent()}{grants}')
     found = doctor(user)
     assert not found.named("fail") | found.named("skip")
-    assert {"nested namespaces", "libraries", "agent's Python", "GTK", "notifications", "agent.commands"} < found.named("pass")
+    assert {"nested namespaces", "libraries", "agent's Python", "GTK", "notifications", "agent.commands"} < found.named(
+        "pass"
+    )
     assert not (user.home / ".local").exists() and not (user.home / "Sandboxes").exists()
     assert os.listdir(user.runtime) == ["bus"]
 

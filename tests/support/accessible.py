@@ -97,3 +97,13 @@ class ScreenReader:
     def type_into(self, name, text):
         entry = self.find(name, "text")
         assert self._call(entry.address, "EditableText.SetTextContents", "s", text) == (True,)
+
+    def content(self, name):
+        return self._call(self.find(name, "text").address, "Text.GetText", "ii", 0, 1 << 20)[0]
+
+    def choose_folder(self, path):
+        """In GTK's own file chooser, which has the focus."""
+        self.desktop.do("key", "ctrl+l")
+        entry = until(lambda: next((w for w in self.widgets() if w.role == "text" and self.has(w, "focused")), None))
+        self._call(entry.address, "EditableText.SetTextContents", "s", f"{path}/")
+        self.click("Open")

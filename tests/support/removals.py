@@ -286,4 +286,12 @@ REMOVALS = {
         "tls_socket", "m.ssl.create_default_context = m.ssl._create_unverified_context", "*.keys.certificate"
     ),
     "a sound profile": Removal("launcher.profile", app='[app.files]\nread = ["~"]'),
+    "the answer to a request": patched(
+        "permissions.request_server",
+        "old = m.RequestServer._take\nm.RequestServer._take = lambda self, request, _: old(self, request, 'allow')",
+        "agent.requests.unanswered",
+    ),
+    "the check of a request": patched(
+        "permissions.request_server", "m.own_command = lambda *_: ['true']", "agent.requests.refused"
+    ),
 }

@@ -30,7 +30,9 @@ def broker_for(
 
     def report(decision: Decision) -> None:
         where = {"part": grantee.role, "host": decision.host, "port": decision.port}
-        services.publish("network", {**where, "allowed": decision.allowed, "reason": decision.reason})
+        services.publish(
+            "network", {**where, "allowed": decision.allowed, "reason": decision.reason, "rule": decision.rule}
+        )
         verdict = "allowed" if decision.allowed else "refused"
         log(f"{grantee.role} {verdict} {decision.host} {decision.port}: {decision.reason}")
 

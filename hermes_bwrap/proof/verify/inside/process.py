@@ -83,8 +83,12 @@ def ignore_hang_up() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
-def succeed(command: list[str]) -> None:
+def exit_status(command: list[str]) -> int:
     quiet = [(os.POSIX_SPAWN_OPEN, number, "/dev/null", os.O_RDWR, 0) for number in range(3)]
     child = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet)
-    if os.waitpid(child, 0)[1]:
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def succeed(command: list[str]) -> None:
+    if exit_status(command):
         raise PermissionError(errno.EACCES, "it failed")

@@ -1,0 +1,63 @@
+"""Describe what a profile can reach, as the panel lists it."""
+
+from collections.abc import Iterator
+
+from hermes_bwrap import api
+from hermes_bwrap.agents.registry import inspector
+from hermes_bwrap.launch.app_name import app_name
+from hermes_bwrap.permissions.files import PATH
+from hermes_bwrap.permissions.files.survey import exchange_folder
+from hermes_bwrap.permissions.flags import ListFlag
+from hermes_bwrap.permissions.held_keys import entries, home
+from hermes_bwrap.permissions.permission import Grantee
+from hermes_bwrap.permissions.registry import FLAGS, KEYS
+from hermes_bwrap.profile.editor import as_written
+from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.text import escaped
+
+
+def describe(target: str) -> dict[str, object]:
+    profile = api.load_profile(target)
+    role, flags = profile.role(app=False), sorted(FLAGS, key=lambda flag: not flag.is_shared)
+    return {
+        "name": app_name(profile.name),
+        "lists": [_list(profile, flag) for flag in flags if flag.title],
+        "keys": [{"name": key["name"], "hosts": ", ".join(key["hosts"])} for key in api.list_keys(target)],
+        "known_keys": [*inspector().PROVIDER_KEYS, *entries.GITHUB_VARIABLES],
+        "keys_inside": home.movable(home.secrets(profile)),
+        "switches": [
+            {"name": key.short_name, "title": key.title, "risk": key.risk}
+            | {"is_on": key.value(profile, role) == key.switch[0]}
+            for key in KEYS
+            if key.title and key.switch
+        ],
+    }
+
+
+def _list(profile: Profile, flag: ListFlag) -> dict[str, object]:
+    return {
+        "name": flag.name,
+        "title": flag.title,
+        "risk": flag.risk,
+        "form": None if flag.kind is PATH else flag.kind.metavar,  # of what is typed
+        "entries": [*_built_in(profile, flag), *_entries(profile, flag)],
+    }
+
+
+def _entries(profile: Profile, flag: ListFlag) -> Iterator[dict[str, object]]:
+    for role in profile.roles[:1] if flag.is_shared else profile.roles:
+        note = "For the app" if role == "app" and profile.agent and not flag.is_shared else ""
+        for value in map(str, as_written(profile, flag.dotted(role))):
+            yield {
+                "text": escaped(value),
+                "note": note,
+                "grant": {"name": flag.name, "value": value, "app": role == "app"},
+            }
+
+
+def _built_in(profile: Profile, flag: ListFlag) -> Iterator[dict[str, object]]:
+    """Yield what it has with no entry in the profile."""
+    if flag.name == "rw" and (folder := exchange_folder(profile)):
+        yield {"text": escaped(folder), "note": "The exchange folder. Its changes can be undone"}
+    if flag.name == "allow" and profile.has_agent_home and (hosts := entries.provider_hosts(Grantee(profile, "agent"))):
+        yield {"text": "Model providers and web search", "note": f"{len(hosts)} hosts. Holding a key closes most"}

@@ -1,0 +1,122 @@
+"""Check what the agent asks for, put it to the user, and grant it.
+
+`hermes-bwrap grant` does the checking and the granting, so a request can get nothing that the command refuses.
+"""
+
+import asyncio
+import functools
+import os
+import socket
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from hermes_bwrap.desktop import socket_server
+from hermes_bwrap.desktop.rate_limit import RateLimit
+from hermes_bwrap.network.addresses import is_public
+from hermes_bwrap.network.rules import fixed_addresses
+from hermes_bwrap.permissions.files import PATH
+from hermes_bwrap.permissions.flags import ListFlag
+from hermes_bwrap.permissions.permission import LaunchServices
+from hermes_bwrap.permissions.registry import FLAGS
+from hermes_bwrap.profile.hosts import ANY, parse_rules
+from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.sandbox.guest.ask import CANNOT_BE_ASKED, GRANTED, NOT_ALLOWED, OPTIONS
+from hermes_bwrap.sandbox.plan import HOME
+from hermes_bwrap.sandbox.programs import own_command
+from hermes_bwrap.text import escaped, one_line
+
+ANSWER_SECONDS = 120  # within the time that the agent gives a command
+MOST_PER_MINUTE = 6  # below the limit for all questions, so that requests alone cannot crowd out the others
+_MOST_CHARACTERS = 300
+_FLAGS = {flag.flag: flag for flag in FLAGS if flag.flag in OPTIONS}
+# One text for every cause, since the cause would tell the agent about the user's files.
+_REFUSED = "That cannot be asked for: it does not exist, or no sandbox may have it. Check it with the user."
+
+
+class Request(NamedTuple):
+    """An option of `grant`, and its checked value."""
+
+    flag: ListFlag
+    value: str
+    note: str = ""  # for the user
+
+
+class RequestServer:
+    """Serves the agent's connections, and has one question open at a time."""
+
+    def __init__(self, profile: Profile, services: LaunchServices) -> None:
+        self._target, self._services = profile.target or profile.name, services
+        self._limit = RateLimit(MOST_PER_MINUTE, 60)
+        self._asking = asyncio.Lock()
+        self._denied: set[tuple[str, str]] = set()
+
+    async def serve(self, connection: socket.socket) -> None:
+        untrusted_request = os.fsdecode(await socket_server.request(connection, 1 << 14))
+        if self._asking.locked() or not self._limit.take():
+            status, text = NOT_ALLOWED, "There are too many requests. Ask for one thing at a time, a minute from now."
+        else:
+            async with self._asking:
+                status, text = await self._handle(untrusted_request)
+        connection.send(f"{status}{text}".encode())
+
+    async def _handle(self, untrusted_request: str) -> tuple[int, str]:
+        try:
+            untrusted_option, untrusted_value, untrusted_reason = untrusted_request.split("\0")
+            request = await asyncio.to_thread(_checked, _FLAGS[untrusted_option], untrusted_value)
+        except (ValueError, KeyError) as error:
+            return CANNOT_BE_ASKED, f"That cannot be asked for: {one_line(str(error), _MOST_CHARACTERS)}."
+        flag, value, note = request
+        if (flag.flag, value) in self._denied:
+            return NOT_ALLOWED, "The user has already denied that."
+        check = await self._run_grant(request, "--dry-run")
+        if check.returncode:
+            self._services.say(f"The agent asked for {flag.flag} {escaped(value)}, in vain. {check.stderr.strip()}")
+            return CANNOT_BE_ASKED, _REFUSED
+        caveats = [one_line(line, _MOST_CHARACTERS) for line in check.stderr.splitlines()[:3]]
+        lines = [escaped(value), "", flag.risk, *filter(None, [note]), *caveats, "It lasts until you take it back."]
+        prompts, take = self._services.prompts, functools.partial(self._take, request)
+        reason = one_line(untrusted_reason, _MOST_CHARACTERS) or "(none)"
+        summary, choices = f"Let {prompts.app_name} {flag.request}?", {"allow": "Allow", "deny": "Deny"}
+        return await take(
+            await prompts.ask(
+                summary, "\n".join(lines), choices, untrusted_reason=reason, late=take, seconds=ANSWER_SECONDS
+            )
+        )
+
+    async def _take(self, request: Request, choice: str | None) -> tuple[int, str]:
+        if choice is None:
+            return NOT_ALLOWED, "The user has not answered. They can do so later, in the sandbox's panel."
+        if choice != "allow":
+            self._denied.add((request.flag.flag, request.value))
+            return NOT_ALLOWED, "The user denied it. Do not work around that."
+        if (done := await self._run_grant(request)).returncode:
+            self._services.announce(done.stderr.strip())
+            return NOT_ALLOWED, "The user allowed it, but it could not be given. They have been told why."
+        return GRANTED, f"The user allowed {request.flag.flag} {escaped(request.value)}."
+
+    async def _run_grant(self, request: Request, *options: str) -> subprocess.CompletedProcess[str]:
+        command = own_command("grant", *options, f"{request.flag.flag}={request.value}", "--", self._target)
+        return await asyncio.to_thread(
+            subprocess.run, command, input="", capture_output=True, text=True, errors="replace", cwd="/"
+        )
+
+
+def _checked(flag: ListFlag, untrusted_value: str) -> Request:
+    """Return the request as the user will see it. Raise ValueError, with a reason for the agent, if it is wrong."""
+    if len(untrusted_value) > _MOST_CHARACTERS:
+        raise ValueError("it is too long to show")
+    if flag.kind is PATH:
+        path = Path("/", untrusted_value)
+        real = os.path.realpath(Path.home() / path.relative_to(HOME) if path.is_relative_to(HOME) else path)
+        return Request(flag, real)
+    value = str(flag.kind.as_granted(untrusted_value))
+    if flag.flag != "--allow":
+        return Request(flag, value)
+    rules = parse_rules(value)
+    if value.startswith("@"):
+        return Request(flag, value, f"That is {', '.join(map(str, rules))}.")
+    if ANY in str(rules[0]):
+        raise ValueError("name one host and one port, with no *")
+    is_local = not all(map(is_public, fixed_addresses(rules[0].host)))
+    return Request(flag, str(rules[0]), "This address is on your own computer or network." if is_local else "")
