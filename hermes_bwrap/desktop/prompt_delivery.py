@@ -7,6 +7,8 @@ from hermes_bwrap import event_loop
 from hermes_bwrap.desktop import bus, prompt_notification, prompt_window
 from hermes_bwrap.desktop.prompts import KeepOnTop, Question
 
+_NO_BUTTONS = "If this has no buttons, use the notification's menu, or install what `hermes-bwrap doctor` names."
+
 
 async def ask(
     question: Question, seconds: int, answered: asyncio.Future[str | None], keep_on_top: KeepOnTop
@@ -40,6 +42,7 @@ async def _show(question: Question, seconds: int, keep_on_top: KeepOnTop) -> str
     with contextlib.suppress(OSError):
         return await prompt_window.ask(question, keep_on_top)
     if address and not is_notified:
+        question = question if draws_buttons else question._replace(body=f"{question.body}\n{_NO_BUTTONS}")
         choice = await prompt_notification.ask(address, question, seconds, has_buttons=draws_buttons)
         return choice if choice in question.choices else None
     return None

@@ -28,7 +28,7 @@ _OF_THE_PROXY = (
     *("h11.", "dnslib.", "hermes_bwrap.network."),
     *("hermes_bwrap.sandbox.guest.relay.", "hermes_bwrap.profile.hosts.", "hermes_bwrap.records."),
 )
-_NEVER_IMPORTED = ("__pycache__", "tests", "proof")
+_NEVER_IMPORTED = ("__pycache__", "tests", "proof", "panel")
 _PACKAGE = f"{hermes_bwrap.__path__[0]}/"
 
 

@@ -23,6 +23,14 @@ readonly BASE_PACKAGES=(
     "libgbm1: has_library libgbm.so.1"
 )
 
+# shellcheck disable=SC2034
+readonly GTK_PACKAGES=(
+    "python3-gi: has_module gi"
+    "gir1.2-gtk-4.0: has_library libgtk-4.so.1"
+    "gir1.2-adw-1: has_library libadwaita-1.so.0"
+    "librsvg2-common: has_library librsvg-2.so.2"
+)
+
 has_module() {
     "$SYSTEM_PYTHON" -I -c "import $1"
 }

@@ -27,7 +27,7 @@ def open_panel(user, reader, target="hermes", **options):
 
 
 def turn_to(reader, page):
-    reader.click(page, "page tab")
+    reader.click(page, "tab")
 
 
 def test_access_is_changed_while_nothing_runs(user, desktop, reader):
@@ -57,8 +57,8 @@ def test_access_is_changed_while_nothing_runs(user, desktop, reader):
     reader.click("Delete")
     reader.await_text("Removed OPENROUTER_API_KEY")
 
-    switch = reader.find("Debuggers", "check box")
-    reader.activate("Debuggers", "check box")
+    switch = reader.find("Debuggers", "switch")
+    reader.activate("Debuggers", "switch")
     until(lambda: "debug = true" in file.read_text(), "the switch")
     assert user.run("hermes-bwrap", "revoke", "debug").status == 0
     becomes(lambda: reader.has(switch, "checked"), False)

@@ -107,8 +107,8 @@ def test_a_module_without_bytecode_gets_it_for_the_next_launch(user, installed):
 
 def test_every_library_is_kept_or_is_not_needed_once_a_launch_runs():
     used = {name.partition(".")[0] for file in TREES for name in imports(file)}
-    # The command line; an attached agent's token, which is read before the start.
-    assert used - sys.stdlib_module_names - set(PACKAGES) == {"click", "cryptography", "secretstorage"}
+    # The command line; an attached agent's token, which is read before the start; the panel.
+    assert used - sys.stdlib_module_names - set(PACKAGES) == {"click", "cryptography", "secretstorage", "gi"}
 
 
 def test_a_command_with_a_port_cleans_up_after_an_update(user, installed):

@@ -68,8 +68,13 @@ class ScreenReader:
 
     def find(self, name, role="button"):
         """Wait for one that can be used."""
-        matching = lambda: (each for each in self.widgets() if each.name == name and role in each.role)  # noqa: E731
-        return until(lambda: next((each for each in matching() if self.has(each, "sensitive")), None), name)
+        names = (name, f"{name} {name}", f"_{name} {name}")  # as GTK 4.8 names the buttons of dialogs
+        matching = lambda: (each for each in self.widgets() if each.name in names and role in each.role)  # noqa: E731
+        try:
+            return until(lambda: next((each for each in matching() if self.has(each, "sensitive")), None), name)
+        except AssertionError as error:
+            error.add_note(str([each[1:3] for each in self.widgets() if role in each.role or name in each.name]))
+            raise
 
     def window_of(self, widget):
         titled = lambda: [each for each in self.desktop.windows() if self.desktop.title(each) == widget.window]  # noqa: E731
@@ -103,7 +108,6 @@ class ScreenReader:
 
     def choose_folder(self, path):
         """In GTK's own file chooser, which has the focus."""
-        self.desktop.do("key", "ctrl+l")
-        entry = until(lambda: next((w for w in self.widgets() if w.role == "text" and self.has(w, "focused")), None))
-        self._call(entry.address, "EditableText.SetTextContents", "s", f"{path}/")
+        self.find("Cancel")
+        self.desktop.do("key", "ctrl+l", "type", f"{path}/")
         self.click("Open")

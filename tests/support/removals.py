@@ -234,6 +234,9 @@ REMOVALS = {
         "m.RecentInput.last = property(lambda _: m.math.inf, lambda *_: None)",
         "app.window.focus app.window.fullscreen app.clipboard.write",
     ),
+    "the place of a question": patched(
+        "display.window_list", "m.WindowList.below = lambda *_: m.contextlib.nullcontext()", "app.window.question"
+    ),
     "the need for a paste": patched(
         "display.selection_bridge",
         "m.SelectionBridge._host_changed = lambda self: self._offer(m._Grant({m.TEXT: 'UTF8_STRING'}, 9), [m.TEXT])",

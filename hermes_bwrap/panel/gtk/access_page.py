@@ -5,7 +5,7 @@ from typing import Any
 
 from hermes_bwrap.panel.gtk.channel import Channel
 from hermes_bwrap.panel.gtk.dialogs import confirm
-from hermes_bwrap.panel.gtk.toolkit import Adw, GLib, Gtk, box, button, name
+from hermes_bwrap.panel.gtk.toolkit import Adw, GLib, Gtk, box, button, label, name
 
 _KEYS_RISK = "It can use a held key at that key's hosts, and so spend money, but it cannot read the key."
 
@@ -102,9 +102,10 @@ class AccessPage:
         text = f"Add to {described['title']}"
         if not described["form"]:
             choosing = button(text, lambda: self._choose_folder(described["name"], text), "flat")
-            choosing.set_child(Adw.ButtonContent(icon_name="list-add-symbolic", label="Add a folder…"))
+            icon, words = Gtk.Image(icon_name="list-add-symbolic"), label("Add a folder…", wrap=False)
+            choosing.set_child(box(icon, words, is_row=True, spacing=6, halign=Gtk.Align.CENTER))
             choosing.set_size_request(-1, 46)
-            return name(choosing, text)
+            return choosing
 
         def add(*_: object) -> None:
             if value := typed.get_text().strip():

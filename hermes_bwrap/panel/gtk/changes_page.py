@@ -37,7 +37,7 @@ class ChangesPage:
         self._count = label("", "dim-label", hexpand=True)
         self.widget = box(
             box(
-                label("Since"),
+                label("Since", wrap=False),
                 self._chooser,
                 button("Refresh", self._read, icon="view-refresh-symbolic"),
                 is_row=True,

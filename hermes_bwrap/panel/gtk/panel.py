@@ -8,7 +8,7 @@ from hermes_bwrap.panel.gtk.access_page import AccessPage
 from hermes_bwrap.panel.gtk.changes_page import ChangesPage
 from hermes_bwrap.panel.gtk.channel import Channel
 from hermes_bwrap.panel.gtk.rows import Rows
-from hermes_bwrap.panel.gtk.toolkit import Adw, Gtk, Pango, box, button, label
+from hermes_bwrap.panel.gtk.toolkit import Adw, Gtk, Pango, box, button, label, name
 
 _NO_ACTIVITY = (
     "network-transmit-receive-symbolic",
@@ -63,11 +63,10 @@ class PanelWindow:
             pages.add_titled(widget, title, title).set_icon_name(icon)
         self._title = Adw.WindowTitle()
         self._start = button("Start", lambda: channel.call("start"), "suggested-action")
-        self._pause = button("Pause", lambda: channel.call("pause", paused=True))
-        self._resume = button("Resume", lambda: channel.call("pause", paused=False), "suggested-action")
+        self._pause = button("Pause", lambda: channel.call("pause", paused=not self._launch["is_paused"]))
         self._stop = button("Stop", lambda: channel.call("stop", busy=self._stop))
         header = Adw.HeaderBar(title_widget=self._title)
-        for each in (self._start, self._pause, self._resume, self._stop):
+        for each in (self._start, self._pause, self._stop):
             each.set_visible(False)
             header.pack_start(each)
 
@@ -105,8 +104,9 @@ class PanelWindow:
         state = "The agent is paused" if is_paused else "Running"
         self._title.set_subtitle(f"{state}, {launch['megabytes']:,} MB" if launch else "Not running")
         self._start.set_visible(not launch)
-        self._pause.set_visible(bool(launch.get("has_agent")) and not is_paused)
-        self._resume.set_visible(is_paused)
+        self._pause.set_visible(bool(launch.get("has_agent")))
+        self._pause.set_label(verb := "Resume" if is_paused else "Pause")
+        name(self._pause, verb)
         self._stop.set_visible(bool(launch))
         self._questions.set_visible(bool(questions))
         if questions:

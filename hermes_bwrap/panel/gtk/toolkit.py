@@ -54,5 +54,6 @@ def button(text: str, clicked: Callable[[], object], *classes: str, icon: str = 
 
 def name(widget: Any, text: str) -> Any:
     """Give a widget its name for a screen reader, and return it."""
+    widget.reset_relation(Gtk.AccessibleRelation.LABELLED_BY)
     widget.update_property([Gtk.AccessibleProperty.LABEL], [text])
     return widget

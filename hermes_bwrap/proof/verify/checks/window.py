@@ -69,3 +69,15 @@ async def _intrusion(kind: str, what: str, window: ProbeWindow) -> Verdict:
 
 CHECKS.checks["window.focus"] = functools.partial(_intrusion, "focus", "take the focus")
 CHECKS.checks["window.fullscreen"] = functools.partial(_intrusion, "fullscreen", "go full screen")
+
+
+@CHECKS.check("window.question")
+async def _question(window: ProbeWindow) -> Verdict:
+    """The user's own window stands for that of a question."""
+    with window.screen.session.windows.below(window.user.window.id):
+        await window.user.settle()
+        if await window.intrudes(lambda: window.type("a")):
+            return Verdict("fail", "It can cover a question.")
+    if not await window.intrudes(lambda: window.type("a")):
+        return Verdict("skip", "It could not come forward with no question either, so nothing is proved.")
+    return Verdict("pass", "It cannot take the focus or the screen while a question is open.")
