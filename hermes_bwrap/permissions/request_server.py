@@ -109,7 +109,8 @@ def _checked(flag: ListFlag, untrusted_value: str) -> Request:
     if flag.kind is PATH:
         path = Path("/", untrusted_value)
         real = os.path.realpath(Path.home() / path.relative_to(HOME) if path.is_relative_to(HOME) else path)
-        return Request(flag, real)
+        is_hidden = real.startswith(f"{os.path.realpath(Path.home())}/.")
+        return Request(flag, real, "Hidden files in your home often hold keys and logins." if is_hidden else "")
     value = str(flag.kind.as_granted(untrusted_value))
     if flag.flag != "--allow":
         return Request(flag, value)

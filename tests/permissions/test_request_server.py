@@ -59,6 +59,11 @@ def test_a_name_is_shown_as_it_is_and_a_preset_with_its_hosts(home):
     assert asked[0].startswith(f"{home}/a\\nb\\u202e\n") and "files.pythonhosted.org" in asked[1]
 
 
+def test_a_hidden_folder_gets_a_warning(home):
+    (home / ".ssh").mkdir()
+    assert "keys and logins" in replies(b"--ro\0/sandbox/home/.ssh\0why")[1][0]
+
+
 def test_refused_requests_count_against_the_limit(home):
     found, asked = replies(*[b""] * request_server.MOST_PER_MINUTE, b"--forward\x008000\0why")
     assert "too many" in found[-1] and asked == []
