@@ -16,7 +16,7 @@ from hermes_bwrap.desktop import app_metadata, app_notifications, links, urls
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import diagnosis, logs
 from hermes_bwrap.sandbox.bwrap import Sandbox
-from hermes_bwrap.sandbox.guest import notification_bus, services
+from hermes_bwrap.sandbox.guest import notification_bus
 from tests.fuzz.target import MANY, TURN, Target, cut, scratch, stretched
 
 TOKEN = "0123456789abcdef" * 4
@@ -129,9 +129,9 @@ def agent_settings(data):
 
 def dbus(data):
     connection = Wire(data)
-    with mock.patch.object(services, "ask") as ask:
-        notification_bus._serve(connection, "the launcher")
-    assert all(len(call.args[1]) <= app_notifications.MAX_BYTES for call in ask.call_args_list)
+    with mock.patch.object(notification_bus, "_pass_on") as ask:
+        notification_bus._serve(connection.makefile("rb"), connection.sendall, "the launcher")
+    assert all(len(call.args[0]) <= app_notifications.MAX_BYTES for call in ask.call_args_list)
     for reply in connection.sent:
         assert not reply.startswith(b"l") or len(Parser().feed(reply)) == 1
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import struct
-from typing import Any, BinaryIO, NamedTuple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
 
 CALL, RETURN, ERROR = 1, 2, 3
 NO_REPLY_EXPECTED = 1
@@ -13,14 +16,12 @@ _FIXED_BYTES = 16
 MAX_BYTES = 1 << 27  # D-Bus's own limit
 
 
-class Message(NamedTuple):
+class Message:
     """A parsed D-Bus message. `fields` holds its header fields by code."""
 
-    kind: int
-    flags: int
-    serial: int
-    fields: dict[int, Any]
-    arguments: list[Any]  # up to the first that is not a string or a number
+    def __init__(self, kind: int, flags: int, serial: int, fields: dict[int, Any], arguments: list[Any]) -> None:
+        self.kind, self.flags, self.serial, self.fields = kind, flags, serial, fields
+        self.arguments = arguments  # up to the first that is not a string or a number
 
 
 class _Reader:

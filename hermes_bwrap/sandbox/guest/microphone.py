@@ -14,15 +14,14 @@ import select
 import socket
 import sys
 import termios
-import threading
 import time
 
-from . import services
+from . import microphone_pipes, services
 from .samples import BYTES_PER_SECOND
 
 STALE_BYTES = BYTES_PER_SECOND // 5
 QUIET_SECONDS = 0.5
-RETRY_SECONDS = 1
+RETRY_SECONDS = 0.25
 _WIPE = bytes(4096)
 _MARK = b"\3\0\5\0"  # one frame, too faint to hear
 
@@ -80,10 +79,12 @@ class Recording:
                 samples = b""
 
     def _do_without_microphone(self) -> None:
-        retry = time.monotonic() + RETRY_SECONDS
-        while time.monotonic() < retry and not self._is_behind():
+        """Give silence at recording speed until the next try: the launcher has refused, or the host has no input."""
+        due = started = time.monotonic()
+        while due < started + RETRY_SECONDS and not self._is_behind():
             self._give(self._silence)
-            time.sleep(len(self._silence) / BYTES_PER_SECOND)
+            due += len(self._silence) / BYTES_PER_SECOND
+            time.sleep(max(due - time.monotonic(), 0))
 
     def _await_reader(self) -> None:
         """Discard what the app left unread, which would be stale by the time it goes on, and wait for its next read."""
@@ -115,9 +116,5 @@ class Recording:
 
 
 def main(pipe_path: str, echo_path: str, launcher: str) -> None:
-    while True:
-        for path in (echo_path, pipe_path):  # new ones, as two recordings on one pipe would each get half
-            os.mkfifo(f"{path}.next")
-            os.rename(f"{path}.next", path)
-        recording = Recording(os.open(pipe_path, os.O_WRONLY), os.open(echo_path, os.O_RDONLY))  # both wait for the app
-        threading.Thread(target=recording.feed, args=(launcher,), daemon=True).start()
+    microphone_pipes.renew(pipe_path, echo_path)
+    microphone_pipes.serve(pipe_path, echo_path, launcher)

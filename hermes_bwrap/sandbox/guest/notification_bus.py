@@ -1,19 +1,22 @@
 """A session bus with nothing on it but a notification server, which passes titles and bodies to the launcher.
 
 It runs inside, so that no D-Bus message of the app's is ever parsed on the host. It is not a security boundary.
+Electron calls the bus at every start, so this runs on the guest's threads and, like `main`, imports little.
 """
 
 from __future__ import annotations
 
-import contextlib
+import _socket
+import _thread
 import itertools
 import os
-import socket
-import threading
-from typing import Any, BinaryIO
 
 from . import dbus_wire as wire
-from . import services
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, BinaryIO
 
 BUS = "org.freedesktop.DBus"
 SERVICE = "org.freedesktop.Notifications"
@@ -28,32 +31,56 @@ class Failure(Exception):
     """A call gets a D-Bus error. The argument is the last word of the error's name."""
 
 
+def prepare(_guest: object, path: str, launcher: str) -> None:
+    _thread.start_new_thread(_accept, (_listen(path), launcher))
+
+
 def main(path: str, launcher: str) -> None:
-    listener = socket.create_server(path, family=socket.AF_UNIX)
+    _accept(_listen(path), launcher)
+
+
+def _listen(path: str) -> _socket.socket:
+    listener = _socket.socket(_socket.AF_UNIX)
+    listener.bind(path)
+    listener.listen()
+    return listener
+
+
+def _accept(listener: _socket.socket, launcher: str) -> None:
     while True:
-        threading.Thread(target=_serve, args=(listener.accept()[0], launcher), daemon=True).start()
+        _thread.start_new_thread(_serve_connection, (listener._accept()[0], launcher))  # type: ignore[attr-defined]
 
 
-def _serve(connection: socket.socket, launcher: str) -> None:
+def _serve_connection(descriptor: int, launcher: str) -> None:
+    connection = _socket.socket(fileno=descriptor)
+    try:
+        with open(descriptor, "rb", closefd=False) as stream:
+            _serve(stream, connection.sendall, launcher)
+    except OSError:
+        return
+    finally:
+        connection.close()
+
+
+def _serve(stream: BinaryIO, send: Callable[[bytes], object], launcher: str) -> None:
     name = f":1.{next(_numbers)}"
-    with connection, connection.makefile("rb") as stream, contextlib.suppress(OSError):
-        _greet(connection, stream)
-        while message := wire.read(stream):
-            if message.kind == wire.CALL:
-                reply = _reply(message, name, launcher)
-                if not message.flags & wire.NO_REPLY_EXPECTED:
-                    connection.sendall(reply)
+    _greet(stream, send)
+    while message := wire.read(stream):
+        if message.kind == wire.CALL:
+            reply = _reply(message, name, launcher)
+            if not message.flags & wire.NO_REPLY_EXPECTED:
+                send(reply)
 
 
-def _greet(connection: socket.socket, stream: BinaryIO) -> None:
+def _greet(stream: BinaryIO, send: Callable[[bytes], object]) -> None:
     stream.read(1)
     while (words := stream.readline().split()) and words != [b"BEGIN"]:
         if words == [b"AUTH", b"EXTERNAL"]:
-            connection.sendall(b"DATA\r\n")
+            send(b"DATA\r\n")
         elif words[:2] == [b"AUTH", b"EXTERNAL"] or words[0] == b"DATA":
-            connection.sendall(b"OK %s\r\n" % os.urandom(16).hex().encode())
+            send(b"OK %s\r\n" % os.urandom(16).hex().encode())
         else:
-            connection.sendall(b"REJECTED EXTERNAL\r\n" if words[0] == b"AUTH" else b"ERROR\r\n")
+            send(b"REJECTED EXTERNAL\r\n" if words[0] == b"AUTH" else b"ERROR\r\n")
 
 
 def _reply(call: wire.Message, caller: str, launcher: str) -> bytes:
@@ -96,8 +123,7 @@ def _as_bus(member: str, arguments: list[Any], caller: str) -> tuple[str, list[A
 def _as_server(member: str, arguments: list[Any], launcher: str) -> tuple[str, list[Any]]:
     if member == "Notify" and len(arguments) == 5:
         _app, _replaced, _icon, *texts = arguments
-        with contextlib.suppress(OSError):
-            services.ask(launcher, "\0".join(str(text)[:MAX_CHARACTERS] for text in texts).encode())
+        _pass_on("\0".join(str(text)[:MAX_CHARACTERS] for text in texts).encode(), launcher)
         return "u", [next(_numbers)]
     if member == "GetCapabilities":
         return "as", [["body", "actions"]]  # Chromium uses no server that lacks either, though no action ever comes
@@ -106,3 +132,16 @@ def _as_server(member: str, arguments: list[Any], launcher: str) -> tuple[str, l
     if member == "CloseNotification":
         return "", []
     raise Failure("UnknownMethod")
+
+
+def _pass_on(request: bytes, launcher: str) -> None:
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.connect(launcher)
+        connection.sendall(request)
+        connection.shutdown(_socket.SHUT_WR)
+        connection.recv(1)
+    except OSError:  # the launcher has refused it
+        return
+    finally:
+        connection.close()

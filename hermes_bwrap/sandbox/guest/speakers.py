@@ -17,7 +17,7 @@ from .samples import PACKET_BYTES, PACKET_SECONDS
 
 PIPE_BYTES = 4096  # the least that a pipe can hold. What waits in one is latency.
 IDLE_SECONDS = 2
-RETRY_SECONDS = 1
+RETRY_SECONDS = 0.25
 _SILENCE = bytes(PACKET_BYTES)
 
 
@@ -46,34 +46,42 @@ class Stream:
         return packet
 
 
+class _Clock:
+    """Stands in for the sound card's pace while packets are dropped."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic()
+
+    def count_packet(self) -> None:
+        """Move on by one packet, but stay near the present: a real sound card's clock drifts."""
+        now = time.monotonic()
+        self._due = min(max(self._due, now - 5 * PACKET_SECONDS), now + 10 * PACKET_SECONDS) + PACKET_SECONDS
+
+    def await_packet(self) -> None:
+        self.count_packet()
+        time.sleep(max(self._due - time.monotonic(), 0))
+
+
 def main(launcher: str) -> None:
-    stream = Stream()
+    stream, clock = Stream(), _Clock()
     with contextlib.suppress(EOFError):
         while True:
-            packet = _skip_silence(stream)
+            while (packet := stream.next_packet()) == _SILENCE:  # so that the host's sound card may sleep
+                clock.await_packet()
             try:
                 with services.connect(launcher) as connection:
-                    _play(packet, stream, connection)
-            except OSError:  # the host has no speakers
+                    _play(packet, stream, connection, clock)
+            except OSError:  # the launcher has refused, or the host has no speakers
                 for _ in range(round(RETRY_SECONDS / PACKET_SECONDS)):
                     stream.next_packet()
-                    time.sleep(PACKET_SECONDS)
+                    clock.await_packet()
 
 
-def _skip_silence(stream: Stream) -> bytes:
-    """Drop silence at playback speed, so that the host's sound card may sleep, and return the first other packet."""
-    due = time.monotonic()
-    while (packet := stream.next_packet()) == _SILENCE:
-        now = time.monotonic()
-        due = max(due, now - 5 * PACKET_SECONDS) + PACKET_SECONDS
-        time.sleep(max(due - now, 0))
-    return packet
-
-
-def _play(packet: bytes, stream: Stream, connection: socket.socket) -> None:
+def _play(packet: bytes, stream: Stream, connection: socket.socket, clock: _Clock) -> None:
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, PIPE_BYTES)
     silent_seconds = 0.0
     while silent_seconds < IDLE_SECONDS:
+        clock.count_packet()  # a refusal shows only after a few, and a video would run fast without them
         connection.sendall(packet)
         if not stream.goes_on():
             return
