@@ -88,6 +88,11 @@ class Prompts:
             del self._open[number]
             self._changed()
 
+    def withdraw(self, late: LateAnswer) -> None:
+        """Forget the missed questions whose answer would go to this function."""
+        self._missed = {number: entry for number, entry in self._missed.items() if entry[1] != late}
+        self._changed()
+
     def waiting(self) -> list[dict[str, object]]:
         """Return the questions that can be answered, the oldest first."""
         return [

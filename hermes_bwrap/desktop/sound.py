@@ -1,5 +1,6 @@
 """Play and record on the host: one pacat for each stream, which sees only raw samples of a fixed format."""
 
+import asyncio
 import contextlib
 import os
 import select
@@ -16,7 +17,23 @@ PLAYBACK_MILLISECONDS = 40
 RECORDING_MILLISECONDS = 20
 STALL_SECONDS = 1
 STARTS_PER_SECOND = 8
+PAUSE_SECONDS = 1  # after pacat has failed
+SERVER_SECONDS = 2
 _QUEUED_PACKETS = 8  # the kernel doubles this, and counts its own overhead against it
+
+
+async def has_server() -> bool:
+    """Return whether a sound server answers on the host."""
+    quiet = subprocess.DEVNULL
+    with (
+        contextlib.suppress(OSError),  # which includes the time running out
+        subprocess.Popen(["pactl", "info"], cwd="/", stdin=quiet, stdout=quiet, stderr=quiet) as pactl,
+    ):
+        try:
+            return await asyncio.wait_for(child_processes.exit_status(pactl), SERVER_SECONDS) == 0
+        finally:
+            pactl.kill()
+    return False
 
 
 class Sound:
@@ -27,6 +44,7 @@ class Sound:
         self._say = say
         self._starts = RateLimit(STARTS_PER_SECOND, 1)
         self._complaints = RateLimit(1, 60)
+        self._paused_until = 0.0
 
     async def play(self, connection: socket.socket) -> None:
         """Play the samples that come on a connection.
@@ -72,7 +90,7 @@ class Sound:
 
     @contextlib.contextmanager
     def _pacat(self, options: tuple[str, ...], source: int, sink: int) -> Iterator[subprocess.Popen[bytes]]:
-        if not self._starts.take():
+        if time.monotonic() < self._paused_until or not self._starts.take():
             raise ConnectionRefusedError
         command = ["setpriv", "--pdeathsig", "KILL", "pacat", *options, f"--client-name=[sandboxed] {self._name}"]
         command += ["--raw", "--format=s16le", f"--rate={RATE}", f"--channels={CHANNELS}"]
@@ -85,5 +103,6 @@ class Sound:
                 pacat.kill()
 
     def _complain(self, deed: str) -> None:
+        self._paused_until = time.monotonic() + PAUSE_SECONDS
         if self._complaints.take():
             self._say(f"The app could not {deed}, because pacat failed. Check that `pactl info` finds a sound server.")

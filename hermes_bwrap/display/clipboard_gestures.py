@@ -23,17 +23,24 @@ class ClipboardGestures:
         permissions: Permissions,
         warn: Callable[[str], None],
     ) -> None:
-        crossing = permissions.clipboard == "gesture"
-        self._menu_paste = permissions.menu_paste
         common = (shared, recent_input, warn)
-        self._clipboard = SelectionBridge(desktop, "CLIPBOARD", selection.ClipboardDevice, *common, crossing)
-        self._primary = SelectionBridge(
-            desktop, "PRIMARY", selection.PrimaryDevice, *common, crossing and permissions.middle_click_paste
-        )
+        self._clipboard = SelectionBridge(desktop, "CLIPBOARD", selection.ClipboardDevice, *common)
+        self._primary = SelectionBridge(desktop, "PRIMARY", selection.PrimaryDevice, *common)
         self._by_device: dict[type[selection.Device], SelectionBridge] = {
             selection.ClipboardDevice: self._clipboard,
             selection.PrimaryDevice: self._primary,
         }
+        self._menu_paste = False
+        self.follow(permissions)
+
+    def follow(self, permissions: Permissions) -> None:
+        """Apply the profile's keys, and end what an earlier gesture allowed if they no longer would."""
+        crossing = permissions.clipboard == "gesture"
+        self._clipboard.set_crossing(crossing)
+        self._primary.set_crossing(crossing and permissions.middle_click_paste)
+        if self._menu_paste and not permissions.menu_paste:
+            self._clipboard.end_paste()
+        self._menu_paste = permissions.menu_paste
 
     def paste_key(self) -> Awaitable[None] | None:
         return self._clipboard.gesture(RECENT_SECONDS)

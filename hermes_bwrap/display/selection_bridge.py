@@ -63,22 +63,41 @@ class SelectionBridge:
         self._exporting: asyncio.Task[None] | None = None
         self._expiry: asyncio.TimerHandle | None = None
         self._host_changed_at = 0.0
+        self._paste_ended_at = 0.0
         self._transfers: set[asyncio.Task[None]] = set()
         self.crosses = crosses  # otherwise it works within the app alone
+
+    def set_crossing(self, crosses: bool) -> None:
+        """Turn copying between the host and the app on or off. Off also ends a copy or a paste that is under way."""
+        if self.crosses and not crosses:
+            self.end_paste()
+            if self._exporting and self._exporting.cancel():
+                self._exported = None
+        self.crosses = crosses
+
+    def end_paste(self) -> None:
+        """Take back what the paste gestures so far have offered to the app."""
+        self._paste_ended_at = time.monotonic()
+        for transfer in self._transfers:
+            transfer.cancel()
+        if isinstance(self._current, _Grant):
+            self._offer(None, [])
 
     def gesture(self, seconds: float) -> Coroutine[Any, Any, None] | None:
         """Handle a paste gesture. Once any result is awaited, the app can read the host's selection for `seconds`."""
         if not self.crosses or (self._current and self._current is self._exported):
             return None
-        return self._import(seconds)
+        return self._import(seconds, time.monotonic())
 
-    async def _import(self, seconds: float) -> None:
+    async def _import(self, seconds: float, gesture_at: float) -> None:
         asked_at = time.monotonic()
         try:
             held = await self._host.targets([name for names in KINDS.values() for name in names], ANSWER_SECONDS)
         except (TimeoutError, TooLargeError):
             self._warn("Nothing was pasted: the program that holds the clipboard does not answer.")
             held = []
+        if self._paste_ended_at >= gesture_at:
+            return
         if self._host_changed_at >= asked_at:
             held = []
         targets = {kind: target for kind, names in KINDS.items() for target in reversed(names) if target in held}

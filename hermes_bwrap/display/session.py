@@ -68,9 +68,9 @@ class DisplaySession:
         self.windows = WindowList(
             desktop, outputs, recent_input, identity, listener, self.wayland_gate.charging, main_size, startup_id
         )
-        self._clipboard = ClipboardGestures(desktop, shared, recent_input, permissions, reports.warn)
+        self.clipboard = ClipboardGestures(desktop, shared, recent_input, permissions, reports.warn)
         self._inputs = InputRouter(
-            desktop, shared, self.windows, outputs, recent_input, self._clipboard, reports.warn, input_listeners
+            desktop, shared, self.windows, outputs, recent_input, self.clipboard, reports.warn, input_listeners
         )
         self.keymap_loaded = self._inputs.keys.map_loaded
         self._cursors = desktop.cursors()
@@ -102,7 +102,7 @@ class DisplaySession:
                 self.windows.handle(notice)
                 self._inputs.windows_changed()
             case _ if isinstance(notice, selection.SelectionNotice):
-                self._clipboard.handle(notice)
+                self.clipboard.handle(notice)
             case seat.ButtonDelivered():
                 self._inputs.button_delivered()
             case seat.CursorSet():

@@ -56,6 +56,7 @@ class LaunchContext:
         deferred: Deferred | None = None,
         needs_every_port: bool = False,
         has_window: bool = False,
+        is_interactive: bool = False,
     ) -> None:
         """Call it on the running event loop, unless `deferred` is given."""
         self.profile = profile
@@ -88,6 +89,8 @@ class LaunchContext:
             folder=self.paths.sockets,
             snapshot=self.snapshot,
             has_window=has_window,
+            is_interactive=is_interactive,
+            live_switches=set(),
             input_listeners=[],
             add_part=self.add_part,
             made_once={},
@@ -97,6 +100,7 @@ class LaunchContext:
             mounted={},
         )
         self._orders = control_orders.handlers(profile, self.services, self._events, self._pids, self._closed_ports)
+        self.add_order("switches", lambda: sorted(self.services.live_switches))
         if os.geteuid() == 0:
             say(ROOT_WARNING)
         usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)

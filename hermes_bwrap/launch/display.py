@@ -21,6 +21,7 @@ from hermes_bwrap.launch.context import POLL_SECONDS, LaunchContext
 from hermes_bwrap.launch.logs import Log
 from hermes_bwrap.launch.process import SandboxProcess
 from hermes_bwrap.launch.supervisor import LaunchSupervisor
+from hermes_bwrap.permissions import clipboard
 from hermes_bwrap.sandbox.sockets import InnerSocket
 
 WINDOW_SECONDS = 60
@@ -62,6 +63,7 @@ class Display:
             context.services.input_listeners,
         )
         stack.callback(self._session.close)
+        context.services.shared(clipboard.LiveSettings).deliver_to(self._session.clipboard.follow)
         self._windows = self._session.windows
         context.services.prompts.show_with(self._windows.below)
 

@@ -131,6 +131,7 @@ class Session:
             backend.token if backend else None,
             deferred=self._deferred,
             has_window=True,
+            is_interactive=not self._request.picture_file,
         )
         paths = context.paths
         context.lock_homes(paths.app_home, *([paths.agent_home] if backend and backend.uses_home else []))

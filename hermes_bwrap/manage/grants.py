@@ -117,7 +117,7 @@ def _tell_launch(name: str, edits: list[Edit], changed: bool, say: Say) -> None:
         _require_open_ports(name, _by_entry(edits))
     except LaunchError as error:
         raise LaunchError(f"It is saved, but not in force. {error.cause}", error.fix) from None
-    live = [told and any(key.is_live and key.dotted(_role_of(edit)) == edit.key for key in KEYS) for edit in edits]
+    live = [told and _is_followed(name, edit) for edit in edits]
     files = _await_files(name, _by_entry(edits)) if told and any(map(_is_of_files, edits)) else _Files(True, [])
     live = [
         is_live and (files.are_in_force or not _is_of_files(edit)) for edit, is_live in zip(edits, live, strict=True)
@@ -129,6 +129,14 @@ def _tell_launch(name: str, edits: list[Edit], changed: bool, say: Say) -> None:
         say(note)
     if (changed or files.notes) and not all(live) and (told or folders.is_in_use(name)):
         say(f"{name} is running: restart it for {'the rest' if any(live) else 'this'} to take effect.")
+
+
+def _is_followed(name: str, edit: Edit) -> bool:
+    """Return whether a reload applies the edit. A launch may be of an older release, or lack a desktop service."""
+    if edit.key.startswith("permissions."):
+        running = (address for address in control_client.addresses(name) if control_client.ask(address, "describe"))
+        return all(edit.key in (control_client.ask(address, "switches") or ()) for address in running)
+    return any(key.is_live and key.dotted(_role_of(edit)) == edit.key for key in KEYS)
 
 
 def _is_of_files(edit: Edit) -> bool:

@@ -1,19 +1,21 @@
 """The clipboard and the selection. Nothing is mounted for them: `display/clipboard_gestures.py` enforces these keys."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from hermes_bwrap.permissions.permission import Grantee, Permission
+from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
 from hermes_bwrap.permissions.reporting import Reports, Statement, Verdict
 from hermes_bwrap.profile.keys import ON_OFF, Key
+from hermes_bwrap.profile.model import Permissions, Profile
 
 if TYPE_CHECKING:
     from hermes_bwrap.permissions.report_inputs import PlannedSandbox, Sources, WindowTrial
 
 
-MODE = Key("permissions.clipboard", switch=("gesture", "off"))
-MENU_PASTE = Key("permissions.menu_paste", switch=ON_OFF)
-MIDDLE_CLICK_PASTE = Key("permissions.middle_click_paste", switch=ON_OFF)
+MODE = Key("permissions.clipboard", switch=("gesture", "off"), is_live=True)
+MENU_PASTE = Key("permissions.menu_paste", switch=ON_OFF, is_live=True)
+MIDDLE_CLICK_PASTE = Key("permissions.middle_click_paste", switch=ON_OFF, is_live=True)
+_KEYS = (MODE, MENU_PASTE, MIDDLE_CLICK_PASTE)
 # Each key, with its text for `explain` and for `verify`.
 _PASTING = (
     (MENU_PASTE, "read the clipboard after every right click", "A right click lets it read the clipboard."),
@@ -24,6 +26,29 @@ _PASTING = (
     ),
 )
 _MIDDLE_BUTTON, _RIGHT_BUTTON = 2, 3
+
+
+class LiveSettings:
+    """Passes the keys of each reload on to the display, also those of a reload that came before there was one."""
+
+    def __init__(self, services: LaunchServices) -> None:
+        self._reloaded: Permissions | None = None
+        self._apply: Callable[[Permissions], None] = lambda permissions: None
+        services.reloads.append(self._follow)
+        services.live_switches.update(key.name for key in _KEYS)
+
+    def deliver_to(self, apply: Callable[[Permissions], None]) -> None:
+        self._apply = apply
+        if self._reloaded:
+            apply(self._reloaded)
+
+    def _follow(self, profile: Profile) -> None:
+        self._reloaded = profile.permissions
+        self._apply(profile.permissions)
+
+
+def prepare(_grantee: Grantee, services: LaunchServices) -> None:
+    services.shared(LiveSettings)
 
 
 def _explain(sandbox: "PlannedSandbox", sources: "Sources") -> Iterator[Statement]:
@@ -103,4 +128,4 @@ def _reports() -> Reports:
     return Reports(explain=_explain, granted=_granted, window_checks=checks)
 
 
-PERMISSION = Permission(keys=(MODE, MENU_PASTE, MIDDLE_CLICK_PASTE), reports=_reports)
+PERMISSION = Permission(prepare=prepare, keys=_KEYS, reports=_reports)

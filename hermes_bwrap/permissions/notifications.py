@@ -1,71 +1,50 @@
 """Notifications: the app's titles and bodies, through a bus of its own that has nothing else on it."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+import os
 
-from hermes_bwrap.errors import LaunchError
-from hermes_bwrap.permissions import desktop_service
+from hermes_bwrap.permissions import desktop_service, service_switch
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
-from hermes_bwrap.permissions.reporting import Reports, left_out, switch_reports
+from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile.keys import ON_OFF, Key
-from hermes_bwrap.sandbox.distributions import install_fix
+from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox.plan import RUNTIME, PlanFragment, variables
 
-if TYPE_CHECKING:
-    from hermes_bwrap.permissions.report_inputs import Examination
-
-KEY = Key("permissions.notifications", switch=ON_OFF)
+KEY = Key("permissions.notifications", switch=ON_OFF, is_live=True, is_asked=True)
 _NAME = "notifications"
-_REASON = "notifications, as plain text under the profile's name"
+_REASON = "notifications, as plain text under the profile's name, while you allow it"
 _BUS = f"{RUNTIME}/bus"
-_LIBRARIES = ("lib/*-linux-*", "lib64", "lib", "local/lib")  # in /usr
 
 
-def _is_granted(grantee: Grantee) -> bool:
-    return grantee.role == "app" and grantee.profile.permissions.notifications
+def _missing() -> str | None:
+    """Return "libnotify" if the host lacks it. Without it Electron shows no notification."""
+    folders = ("lib64", "lib", "local/lib", *(f"lib/{name}" for name in os.listdir("/usr/lib") if "-linux-" in name))
+    files = (f"/usr/{folder}/libnotify.so.{version}" for version in (4, 5, 1) for folder in folders)  # as in Electron
+    return None if any(map(os.path.exists, files)) else "libnotify"
+
+
+_SERVICE = service_switch.Service(
+    KEY, "show notifications", "It could put words of its choice on your screen.", _missing, is_stream=False
+)
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
-    if not _is_granted(grantee):
+    if not _SERVICE.is_offered(grantee):
         return PlanFragment()
-    if not any(any(Path("/usr").glob(f"{folder}/libnotify.so.*")) for folder in _LIBRARIES):
-        raise LaunchError(
-            "permissions.notifications needs the library libnotify, without which Electron shows none.",
-            f"Revoke notifications, or install it. {install_fix('libnotify')}",
-        )
-    bus = desktop_service.program(
-        f"{desktop_service.HELPERS}/bus", _REASON, "notification_bus", _BUS, desktop_service.inside(_NAME)
-    )
-    address = variables(_REASON, DBUS_SESSION_BUS_ADDRESS=f"unix:path={_BUS}")
     return desktop_service.fragment(grantee, _NAME, _REASON) + PlanFragment(
-        (bus,), address, companions=((bus.target,),)
+        variables=variables(_REASON, DBUS_SESSION_BUS_ADDRESS=f"unix:path={_BUS}"),
+        preparations=(("guest.notification_bus", _BUS, desktop_service.inside(_NAME)),),
     )
 
 
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
-    def server() -> desktop_service.Serve:
-        from hermes_bwrap.desktop.app_notifications import AppNotifications
-
-        return AppNotifications(grantee.profile.name).serve
-
-    if _is_granted(grantee):
-        desktop_service.prepare(grantee, services, _NAME, server)
-
-
-def _doctor(examination: "Examination") -> None:
-    def check() -> str:
-        try:
-            fragment(Grantee(examination.profile, "app"))
-        except LaunchError as error:
-            raise left_out(error.cause, install_fix("libnotify")) from None
-        return "Electron can show notifications"
-
-    if KEY.value(examination.profile):
-        examination.attempt("libnotify", check)
+    service_switch.prepare(_SERVICE, grantee, services)
 
 
 def _reports() -> Reports:
-    return switch_reports(KEY, "show notifications", doctor=_doctor, notifies=KEY.value)
+    words = _SERVICE.action
+    return replace(
+        _SERVICE.reports(words, words, "libnotify", lambda: "Electron can show notifications"), notifies=KEY.value
+    )
 
 
 PERMISSION = Permission(fragment, prepare, keys=(KEY,), uses_desktop=True, reports=_reports)

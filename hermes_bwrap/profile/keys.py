@@ -20,6 +20,7 @@ class Key(Record):
     is_live: bool = False  # a change applies to a running launch
     title: str = ""  # of its switch in the panel, which leaves out one with none
     risk: str = ""  # one sentence, for the panel
+    is_asked: bool = False  # a switch that the user is asked about unless the profile sets it: see `Profile.turned_off`
 
     @property
     def short_name(self) -> str:

@@ -137,6 +137,7 @@ class Profile(Record):
     file: Path | None = None  # where a grant is saved, whether or not it exists yet
     added: tuple[tuple[str, object], ...] = ()  # the keys that permissions add, by name, unless at their default
     projects: Projects = table(Projects, Projects())
+    turned_off: tuple[str, ...] = ()  # the keys with `is_asked` that it sets to false, as against leaving them out
 
     @property
     def roles(self) -> tuple[Role, ...]:

@@ -37,13 +37,14 @@ def parse_profile(text: str, file: Path, base: Profile, keys: Sequence[Key]) -> 
 
 
 def with_document(base: Profile, document: dict[str, Any], file: Path, keys: Sequence[Key]) -> Profile:
-    """Return `base` with plain TOML data laid over it. The added keys are taken out of `document`."""
+    """Return `base` with plain TOML data laid over it. Some keys are taken out of `document`."""
     added = {key.dotted(role): (key, role, key.check) for key in keys if key.check for role in _ROLES}
     for dotted, (key, role, check) in added.items():
         if (value := _take(document, dotted)) is not None:
             base = key.with_value(base, role, _checked(check, value, file, dotted))
     profile: Profile = lay_over(base, document, file, "", list(added))
-    return profile
+    turned_off = {key.name for key in keys if key.is_asked and _take(document, key.name) is False}
+    return replace(profile, turned_off=tuple(sorted({*base.turned_off, *turned_off})))
 
 
 def _take(document: dict[str, Any], dotted: str) -> object:

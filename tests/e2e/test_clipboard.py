@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from Xlib import X
 
+from tests.e2e.test_sound import switch
 from tests.support.waiting import becomes, past_the_gesture, until
 
 CONTROL, SHIFT, CAPS_LOCK, NUM_LOCK, INSERT, KEY_V, KEY_PERIOD = 37, 50, 66, 77, 118, 55, 60
@@ -186,7 +187,7 @@ def test_an_owner_that_never_answers_does_not_freeze_typing(start, desktop):
     assert "does not answer" in app.output
 
 
-def test_off_means_nothing_crosses_but_the_app_can_copy_within_itself(start, desktop):
+def test_off_means_nothing_crosses_but_the_app_can_copy_within_itself_until_a_grant(start, desktop, user):
     app = start(profile='[permissions]\nclipboard = "off"\nmenu_paste = true\nmiddle_click_paste = true')
     desktop.copy("host")
     desktop.copy("host", selection="primary")
@@ -194,6 +195,18 @@ def test_off_means_nothing_crosses_but_the_app_can_copy_within_itself(start, des
     desktop.do("key", "ctrl+v", "a", "ctrl+a", "ctrl+c", "End", "ctrl+v")
     becomes(lambda: app.page("text.value"), "aa")
     assert (desktop.pasted(), desktop.pasted(selection="primary")) == (b"host", b"host")
+
+    switch(user, "grant", "clipboard")
+    desktop.do("key", "ctrl+v")
+    becomes(lambda: app.page("text.value"), "aahost")
+    for name in ("menu-paste", "clipboard"):  # each takes back what a right click has offered
+        switch(user, "grant", "menu-paste")
+        desktop.click(app.window, 300, 120, button=3)
+        becomes(lambda: app.ask("clipboard.readText()"), "host")
+        switch(user, "revoke", name)
+        assert app.ask("clipboard.readText()") == ""
+    desktop.do("key", "ctrl+v", "b")
+    becomes(lambda: app.page("text.value"), "aahostb")
 
 
 @pytest.mark.parametrize("granted", [False, True])

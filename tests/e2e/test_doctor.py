@@ -112,7 +112,8 @@ def test_missing_programs_with_this_systems_packages(user, release, xkbcomp, pac
     assert found.named("fail") == {"bwrap", "weston", "xkbcomp", "display", "agent"}
     assert found.named("skip") == {"namespaces", "nested namespaces", "libraries", "versions"}
     found.has("xkbcomp", "fail", xkbcomp)
-    found.has("sound", "note", pacat)
+    found.has("sound", "note", "permissions.speakers", "without that grant", pacat)
+    found.has("sound", "note", "permissions.microphone", "cannot ask you", pacat)
     found.has("display", "fail", "without Xwayland", "not installed")
     found.has("agent", "fail", "podman or docker was not found")
 

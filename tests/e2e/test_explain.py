@@ -125,6 +125,14 @@ def source(text, words):
     return line.rpartition("  [")[2].removesuffix("]").removeprefix("~/.config/hermes-bwrap/hermes.toml:")
 
 
+def test_a_desktop_service_is_asked_for_only_if_it_is_not_set_and_the_host_has_it(home, monkeypatch):
+    profile = "[permissions]\nnotifications = true\nspeakers = false"
+    assert (text := said(home, profile)).count("ask you to let it") == 1 and "play sound" not in text
+    assert source(text, "ask you to let it use the microphone") == "permissions.microphone, default"
+    monkeypatch.setenv("PATH", "/absent")
+    assert "microphone" not in said(home, profile)
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_each_grant_is_told_with_its_line(home, line_end):
     for folder in ("notes/diary", "drafts", "site/.git", "site/docs", "site/vendor", "secret/inner"):

@@ -17,7 +17,7 @@ def test_only_that_profiles_launch_is_told(start, user, probe):
     other = user.start("hermes-bwrap", "run", "other", name="other")
     other.ask("0")
     other.process.send_signal(signal.SIGSTOP)
-    said = user.run("hermes-bwrap", "grant", "probe", "--allow", "a.example", "speakers")
+    said = user.run("hermes-bwrap", "grant", "probe", "--allow", "a.example", "links")
     assert said.status == 0
     assert "has the new network rules" in said.output and "restart it for the rest" in said.output
 

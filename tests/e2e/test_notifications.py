@@ -5,8 +5,11 @@ import subprocess
 
 import pytest
 
+from hermes_bwrap.launch import control_client
+from tests.e2e.test_sound import switch
 from tests.support.notices import Bus, Dunst
-from tests.support.waiting import until
+from tests.support.questions import answer, control_socket, waiting
+from tests.support.waiting import becomes, until
 
 SERVER = "--dest=org.freedesktop.Notifications /org/freedesktop/Notifications"
 CALL = f"dbus-send --print-reply {SERVER}"
@@ -57,11 +60,59 @@ def test_the_app_cannot_touch_our_questions_or_reach_the_real_bus(start, bus, de
     until(lambda: "not opened: https://question.example/" in app.output, "the question to end unanswered")
 
 
-def test_they_are_absent_unless_granted(start, bus, desktop):
+def test_the_first_one_asks_and_none_is_shown_unless_allowed(start, bus, desktop, user):
     dunst = Dunst(bus)
     app = start()
-    app.ask("new electron.Notification({title: 'From main'}).show()")
-    assert app.shell("notify-send inside")[0] != 0
-    assert app.shell("test -e /sandbox/sockets/notifications")[0] == 1
-    desktop.run("notify-send", "outside")
+    file = user.home / ".config/hermes-bwrap/probe.toml"
+    unset = file.read_text()
+
+    def notify(title):
+        app.ask(f"new electron.Notification({{title: '{title}'}}).show()")
+
+    def shown():
+        return re.findall(r"summary: '\[sandboxed\] probe: (.*)'", "".join(dunst.received()))
+
+    def miss_the_question():
+        until(dunst.showing, "the question")
+        desktop.run("dunstctl", "close-all")
+        becomes(lambda: [each["missed"] for each in waiting(user)], [True])
+
+    def unset_the_key():
+        file.write_text(unset)
+        assert control_client.ask(control_socket(user), "reload")
+
+    assert waiting(user) == []
+    notify("missed")
+    miss_the_question()
+    assert "To allow it: hermes-bwrap grant probe notifications" in app.output
+    notify("unanswered")
+    assert [each["missed"] for each in waiting(user)] == [True]
+    switch(user, "revoke", "notifications")
+    notify("revoked")
+    assert waiting(user) == []
+
+    unset_the_key()
+    notify("missed again")
+    miss_the_question()
+    answer(user, "Let probe show notifications?", "once")
+    notify("once")
+    becomes(shown, ["once"])
+    switch(user, "revoke", "notifications")
+    notify("revoked again")
+
+    unset_the_key()
+    notify("first")
+    answer(user, "Let probe show notifications?", "always")
+    becomes(shown, ["once", "first"])
+    assert "notifications = true" in file.read_text()
+
+
+def test_a_screenshot_asks_nothing(user, probe, bus):
+    dunst = Dunst(bus)
+    user.profile("probe", f'[app]\npath = "{probe}"')
+    code = "require('child_process').spawnSync('notify-send', ['inside']).status"
+    script = user.write(".local/share/hermes-bwrap/probe/app-home/mailbox/0.js", code)
+    assert user.run("hermes-bwrap", "run", "probe", "--screenshot=a.png").status == 0
+    assert script.with_suffix(".js.answer").read_text() == '{"value":0}'
+    bus.desktop.run("notify-send", "outside")
     assert [dunst.await_one("outside")] == dunst.received()

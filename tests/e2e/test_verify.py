@@ -68,6 +68,7 @@ def test_beside_a_running_launch_with_every_grant(start, user, desktop):
     assert having("granted", checks).keys() == {
         *(f"app.grant.{name}" for name in f"{grants} notifications speakers microphone".split()),
         *(f"app.egress.{name}" for name in ("connect", "http", "socks", "spellings", "unlisted-name")),
+        *(f"app.desktop.{name}" for name in ("notifications", "speakers", "microphone")),
         *("app.egress.private-address", "app.clipboard.right-click", "app.clipboard.middle-click"),
         *(name for name in ALWAYS_GRANTED if name.startswith("app.")),
     }

@@ -158,6 +158,11 @@ REMOVALS = {
         "async def ask(self, link): link.callback and self._expect(link.callback)\nm.Links._ask = ask",
         "*.links.callback",
     ),
+    "the switches of sound and notifications": patched(
+        "permissions.service_gate",
+        "m.ServiceGate.serve = lambda self, connection: self._handler(connection)",
+        "app.desktop.*",
+    ),
     "the placeholder": patched(
         "launch.code_snapshot",
         "old = m._copy\n"

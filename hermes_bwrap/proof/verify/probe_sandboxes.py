@@ -13,6 +13,7 @@ from hermes_bwrap.permissions.network.bridges import proxy_port
 from hermes_bwrap.permissions.reporting import Verdict
 from hermes_bwrap.proof.verify.checks import (
     bwrap_options,
+    desktop_services,
     files,
     held_keys,
     homes,
@@ -35,7 +36,12 @@ _OF_GRANTEES = (*_OF_EVERY_PART, homes.CHECKS, CheckGroup[SandboxTrial].joined(e
 # The live grants come last, since they leave other mounts than the plan's.
 _GROUPS: Mapping[str, tuple[CheckGroup[SandboxTrial], ...]] = {
     "weston": _OF_EVERY_PART,
-    "app": (*_OF_GRANTEES, CheckGroup[SandboxTrial].joined(each.app_checks for each in _REPORTS), live_grants.CHECKS),
+    "app": (
+        *_OF_GRANTEES,
+        CheckGroup[SandboxTrial].joined(each.app_checks for each in _REPORTS),
+        desktop_services.CHECKS,
+        live_grants.CHECKS,
+    ),
     "agent": (
         *_OF_GRANTEES,
         CheckGroup[SandboxTrial].joined(each.agent_checks for each in _REPORTS),

@@ -89,6 +89,13 @@ def _open(place: int | str) -> socket.socket:
             time.sleep(0.005)
 
 
+def echo(path: str) -> None:
+    """Send a byte to a Unix socket, and have it sent back."""
+    with _open(path) as connection:
+        connection.sendall(b"?")
+        _require(connection.recv(1) == b"?")
+
+
 def status(place: int | str, request: str, headers: list[str]) -> int:
     with _open(place) as connection:
         return _status(connection, request, headers)
