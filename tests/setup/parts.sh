@@ -94,9 +94,9 @@ build_project() {
     find "$1/checkout" -mindepth 1 -delete
 }
 
-# Sets project_part, agent_part, newer_agent_part, agent_browser_part, electron_part and sshd_part to finished folders.
-set_up_parts() {
-    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/hermes-bwrap/.tests recipe executable
+# Sets cache to the folder for the parts.
+find_cache() {
+    cache=${XDG_CACHE_HOME:-$HOME/.cache}/hermes-bwrap/.tests
     # Root's home is closed to the user who runs the tests.
     ((EUID != 0)) || cache=/var/cache/hermes-bwrap-tests
     cache=$(realpath -m -- "$cache")
@@ -104,15 +104,37 @@ set_up_parts() {
         fail "The tests cannot see $cache, as they get an empty one of the folders above it." \
             "Set XDG_CACHE_HOME to a folder outside /tmp and /run."
     umask 022
+}
+
+# A part's name holds its recipe, so checkouts that differ never rebuild a part under one another.
+set_up_project() {
+    local recipe
+    recipe=$(requirements)
+    project_part=$cache/project-$(digest <<<"$recipe")
+    with_lock "$cache" build_once "$project_part" "$recipe" build_project
+}
+
+set_up_electron() {
+    local builder=(download_electron) recipe=$NPM_ELECTRON executable
+    if [[ ${HERMES_BWRAP_TEST_ELECTRON:-} ]]; then
+        executable=$(given_electron "$HERMES_BWRAP_TEST_ELECTRON")
+        builder=(copy_electron "$executable")
+        recipe=$(stat --format='%n %s %Y' "$executable")
+    fi
+    electron_part=$cache/electron-$(digest <<<"$recipe")
+    with_lock "$cache" build_once "$electron_part" "$recipe" "${builder[@]}"
+}
+
+# Sets project_part, agent_part, newer_agent_part, agent_browser_part, electron_part and sshd_part to finished folders.
+set_up_parts() {
+    local cache recipe
+    find_cache
 
     refuse_old_python
     with_lock "$cache" install_test_packages
     refuse_old_python
 
-    # A part's name holds its recipe, so checkouts that differ never rebuild a part under one another.
-    recipe=$(requirements)
-    project_part=$cache/project-$(digest <<<"$recipe")
-    with_lock "$cache" build_once "$project_part" "$recipe" build_project
+    set_up_project
 
     recipe="$AGENT $(realpath "$SYSTEM_PYTHON")"
     agent_part=$cache/agent-$(digest <<<"$recipe")
@@ -125,16 +147,7 @@ set_up_parts() {
     agent_browser_part=$cache/agent-browser-$(digest <<<"$AGENT_BROWSER")
     with_lock "$cache" build_once "$agent_browser_part" "$AGENT_BROWSER" download_agent_browser
 
-    local builder=(download_electron)
-    recipe=$NPM_ELECTRON
-    if [[ ${HERMES_BWRAP_TEST_ELECTRON:-} ]]; then
-        executable=$(given_electron "$HERMES_BWRAP_TEST_ELECTRON")
-        builder=(copy_electron "$executable")
-        recipe=$(stat --format='%n %s %Y' "$executable")
-    fi
-    electron_part=$cache/electron-$(digest <<<"$recipe")
-    with_lock "$cache" build_once "$electron_part" "$recipe" "${builder[@]}"
-
+    set_up_electron
     set_up_pulseaudio "$cache"
     set_up_sshd "$cache"
 }

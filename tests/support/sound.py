@@ -19,12 +19,16 @@ class SoundServer:
         self.desktop = desktop
         self.socket = user.runtime / "pulse/native"
         desktop.env["XDG_RUNTIME_DIR"] = str(user.runtime)
-        modules = [f"module-null-sink sink_name={name} rate={RATE} norewinds=1" for name in ("speakers", "room")]
-        loads = [f"--load={module}" for module in (*modules, "module-native-protocol-unix")]
-        self.process = desktop.spawn(part("PULSEAUDIO"), "-n", "--exit-idle-time=-1", "--use-pid-file=no", *loads)
-        until(self.socket.exists, "PulseAudio")
+        self.start()
         desktop.run("pactl", "set-default-sink", "speakers")
         desktop.run("pactl", "set-default-source", "room.monitor")
+
+    def start(self):
+        modules = [f"module-null-sink sink_name={name} rate={RATE} norewinds=1" for name in ("speakers", "room")]
+        loads = [f"--load={module}" for module in (*modules, "module-native-protocol-unix")]
+        options = ["-n", "--exit-idle-time=-1", "--use-pid-file=no"]
+        self.process = self.desktop.spawn(part("PULSEAUDIO"), *options, *loads)
+        until(self.socket.exists, "PulseAudio")
 
     def streams(self, kind):
         """How many `sink-inputs` or `source-outputs` are the sandbox's."""

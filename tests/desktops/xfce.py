@@ -1,0 +1,29 @@
+"""XFCE's window manager, settings and notifications, on X11."""
+
+from pathlib import Path
+
+from tests.desktops.session import Session
+from tests.support.waiting import until
+
+
+class Xfce(Session):
+    name, kind = "XFCE", "x11"
+
+    def start_desktop(self, scale):
+        self.join(**{name: self.screen.env[name] for name in ("DISPLAY", "XAUTHORITY")})
+        self.set("xsettings", "/Gdk/WindowScalingFactor", "int", scale)
+        self.spawn("xfsettingsd", "--disable-wm-check")
+        until(lambda: self.x11.x.get_selection_owner(self.x11.x.get_atom("_XSETTINGS_S0")), "XFCE's settings")
+        self.spawn("xfwm4")
+        self.spawn(*Path("/usr/lib").glob("*/xfce4/notifyd/xfce4-notifyd"))
+        until(lambda: self.x11.property(self.x11.root.id, "_NET_WORKAREA"), "the window manager")
+        self.await_name("org.freedesktop.Notifications")
+
+    def set(self, channel, name, kind, value):
+        self.run("xfconf-query", "--channel", channel, "--property", name, "--create", "--type", kind, "--set", value)
+
+    def copy(self, text):
+        self.x11.copy(text)
+
+    def pasted(self):
+        return (self.x11.pasted() or b"").decode()
