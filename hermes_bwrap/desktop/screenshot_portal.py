@@ -1,6 +1,8 @@
 """Take one picture of the screen, through the desktop's Screenshot portal."""
 
+import contextlib
 import os
+import re
 import secrets
 import time
 from pathlib import Path
@@ -13,6 +15,7 @@ from hermes_bwrap.desktop import bus
 from hermes_bwrap.desktop.bus_blocking import Connection
 from hermes_bwrap.desktop.bus_messages import method_call, values
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.profile import directories
 
 START_SECONDS = 30
 ANSWER_SECONDS = 120  # the desktop may ask the user first
@@ -28,6 +31,9 @@ def take_picture() -> Path:
     """Ask the desktop for a screenshot, and return the file in which it was saved."""
     if not (address := bus.address()):
         raise LaunchError("There is no session bus on which to ask for a screenshot.", _INSTALL)
+    if "KDE" in os.environ.get("XDG_CURRENT_DESKTOP", "").split(":"):
+        with contextlib.suppress(OSError):  # without this folder, KDE's portal answers as if the user had refused
+            _pictures_folder().mkdir(exist_ok=True)
     try:
         with Connection(address, START_SECONDS) as connection:
             status, results = _ask(connection)
@@ -41,6 +47,14 @@ def take_picture() -> Path:
     if not uri.startswith("file:///"):
         raise LaunchError("The Screenshot portal named no local file.", "Take the picture with another program.")
     return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))
+
+
+def _pictures_folder() -> Path:
+    with contextlib.suppress(OSError):
+        text = os.fsdecode((directories.user_config() / "user-dirs.dirs").read_bytes())
+        if found := re.search(r'^XDG_PICTURES_DIR="(?:\$HOME/|(?=/))(.*)"$', text, re.MULTILINE):
+            return Path.home() / found[1]
+    return Path.home() / "Pictures"
 
 
 def _ask(connection: Any) -> tuple[int, dict[str, tuple[str, object]]]:

@@ -4,25 +4,28 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from hermes_bwrap.display import pictures, titles, weston
+from hermes_bwrap.display import panning, pictures, titles, weston
 from hermes_bwrap.display.geometry import NO_SIZE, Rectangle, Size
 from hermes_bwrap.display.host.interface import FULLSCREEN, MAXIMIZED, Desktop
+from hermes_bwrap.display.wayland_gate.output import FractionalScale
 from hermes_bwrap.display.wayland_gate.toplevels import State, Toplevel
 from hermes_bwrap.display.weston_outputs import WestonOutputs
 from hermes_bwrap.records import Record
 
 DESCRIBE_SECONDS = 0.05  # the window manager redraws for each change of a title
 ONE_PIXEL = Size(1, 1)
+MOST_OF_MONITOR = 0.85  # for a minimum size: the rest is for the desktop's panels and the title bar
 _STATES = {MAXIMIZED: State.MAXIMIZED, FULLSCREEN: State.FULLSCREEN}
 
 Meter = Callable[[], AbstractContextManager[None]]  # counts work against the app's share of the launcher's time
 
 
 class Identity(Record):
-    """The profile's name and the background colour, which all of an app's host windows share."""
+    """The profile's name, the background colour and the scale, which all of an app's host windows share."""
 
     name: str
     background: int
+    scale: float = 1.0
 
     @property
     def window_class(self) -> str:
@@ -46,10 +49,11 @@ class AppWindow:
         self.stack: list[Toplevel] = []  # more than one only when the slots have run out
         self.size, self.normal_size = size, NO_SIZE
         self.states: set[State] = set()
+        self._panned = NO_SIZE
         self._desktop = desktop
         self._outputs = outputs
         self._meter = meter
-        self._name = identity.name
+        self._name, self._scale = identity.name, identity.scale
         self._description: dict[str, object] = {}
         self._describing: asyncio.TimerHandle | None = None
         outputs.mount(slot, self.frame)
@@ -85,7 +89,26 @@ class AppWindow:
 
     def fit(self) -> None:
         if self.top.extent:
-            self._outputs.fit(self.slot, self.top.extent, self.top.geometry)
+            self._outputs.fit(self.slot, self.top.extent, self._in_view())
+
+    def _in_view(self) -> Rectangle:
+        """Return the app's window, less what has been panned out of the frame."""
+        x, y, width, height = self.top.geometry
+        left, top = self._panned.within(NO_SIZE, self._overflow())
+        return Rectangle(x + left, y + top, width - left, height - top)
+
+    def _overflow(self) -> Size:
+        """Return by how much the app's minimum size exceeds the frame, as in a tile. Chromium never goes below it."""
+        least = self._app_least().within(NO_SIZE, self.top.geometry.size)
+        return Size(*(max(least[n] - self.size[n], 0) for n in (0, 1)))
+
+    def pan_to(self, x: int, y: int) -> None:
+        """Bring what does not fit the frame into view, as the pointer nears the edge that hides it."""
+        overflow = self._overflow()
+        panned = Size(*map(panning.offset, self._panned, overflow, self.size, (x, y)))
+        if panned != self._panned:
+            self._panned = panned
+            self.fit()
 
     def follow_app(self) -> None:
         """Resize the frame to the app's window, unless it is maximised or full screen."""
@@ -106,6 +129,8 @@ class AppWindow:
     def _change(self, size: Size, states: set[State]) -> None:
         if (size, states) != (self.size, self.states):
             self.size, self.states = size, states
+            if self._panned != NO_SIZE:
+                self.fit()
             self.configure()
 
     def configure(self) -> None:
@@ -129,12 +154,30 @@ class AppWindow:
         if self._is_new("title", top.untrusted_title):
             self.frame.set_title(titles.marked(top.untrusted_title, self._name))
         if self._is_new("limits", (top.least, top.most_size)):
-            least = self._bounded(top.least)
-            most = Size(*(side if side > 0 else weston.LARGEST.width for side in top.most_size))
-            self.frame.set_limits(least, most.within(least, weston.LARGEST))
+            self.frame.set_limits(*self._limits())
         if self._is_new("icon", top.untrusted_icon):
             icon = pictures.read_picture(top.untrusted_icon) if top.untrusted_icon else None
             self.frame.set_icon(pictures.with_straight_alpha(icon) if icon else pictures.padlock(self._name))
+
+    def _limit_scale(self) -> float:
+        """Return the factor that turns the app's size limits into pixels.
+
+        Chromium leaves the scale out of the limits that it sends, though it keeps to the scaled ones. GTK 3, which
+        draws its dialogs, has no fractional scale and sends pixels.
+        """
+        return self._scale if self.top.client.every(FractionalScale) else 1
+
+    def _app_least(self) -> Size:
+        return self.top.least.times(self._limit_scale())
+
+    def _frame_least(self) -> Size:
+        return self._app_least().within(ONE_PIXEL, self._desktop.main_monitor().size.times(MOST_OF_MONITOR))
+
+    def _limits(self) -> tuple[Size, Size]:
+        """Return the frame's least and most size."""
+        least, asked = self._frame_least(), self.top.most_size.times(self._limit_scale())
+        most = Size(*(side if side > 0 else weston.LARGEST.width for side in asked))
+        return least, most.within(least, weston.LARGEST)
 
     def _is_new(self, aspect: str, value: object) -> bool:
         new = aspect not in self._description or self._description[aspect] != value
@@ -143,4 +186,5 @@ class AppWindow:
 
     def _bounded(self, untrusted_size: Size) -> Size:
         """Limit a size to the screen's. A larger window could push its title bar, with the mark, out of sight."""
-        return untrusted_size.within(ONE_PIXEL, self._desktop.whole_screen().size)
+        most, needed, allowed = self._desktop.whole_screen().size, self._app_least(), self._frame_least()
+        return untrusted_size.within(ONE_PIXEL, Size(*(allowed[n] if needed[n] > allowed[n] else most[n] for n in (0, 1))))

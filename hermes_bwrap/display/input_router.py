@@ -185,6 +185,7 @@ class InputRouter:
     def _on_motion(self, event: MotionEvent | ButtonEvent) -> None:
         if window := self._windows.by_frame(event.frame):
             self.under_pointer = window
+            window.pan_to(event.x, event.y)
             self._outputs.move_pointer(window.slot, event.x, event.y)
 
     def _on_button(self, event: ButtonEvent) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from hermes_bwrap.display import pictures, weston
-from hermes_bwrap.display.app_window import Identity
+from hermes_bwrap.display.app_window import AppWindow, Identity
 from hermes_bwrap.display.clipboard_gestures import ClipboardGestures
 from hermes_bwrap.display.geometry import Size
 from hermes_bwrap.display.host.desktop import XDesktop
@@ -105,16 +105,24 @@ class DisplaySession:
                 self._clipboard.handle(notice)
             case seat.ButtonDelivered():
                 self._inputs.button_delivered()
-            case seat.CursorSet():
+            case seat.CursorSet() if self._window_for(notice):
                 if self._next_cursor is None:
                     asyncio.get_running_loop().call_later(CURSOR_SECONDS, self._show_cursor)
                 self._next_cursor = notice
             case surfaces.WindowMade():
                 self._listener.window_made()
 
+    def _window_for(self, cursor: seat.CursorSet) -> AppWindow | None:
+        """Return the window under the pointer, if it is of the connection that set this cursor.
+
+        GTK has a connection of its own, and goes on animating its busy cursor after its dialog has closed.
+        """
+        window = self._inputs.under_pointer
+        return window if window and any(toplevel.client is cursor.client for toplevel in window.stack) else None
+
     def _show_cursor(self) -> None:
         cursor, self._next_cursor = self._next_cursor, None
-        if cursor and self._inputs.under_pointer and not self._desktop.is_lost:
+        if cursor and (window := self._window_for(cursor)) and not self._desktop.is_lost:
             with self._desktop.unless_lost(), self.wayland_gate.charging():
                 if picture := pictures.read_picture(cursor.pixels) if cursor.pixels else INVISIBLE:
-                    self._cursors.show(self._inputs.under_pointer.frame, picture, cursor.hotspot)
+                    self._cursors.show(window.frame, picture, cursor.hotspot)

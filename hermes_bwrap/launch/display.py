@@ -53,7 +53,7 @@ class Display:
             self._desktop,
             x_listener,
             lambda: weston.sandbox.pid,
-            Identity(profile.name, DARK_GREY if settings.dark else WHITE),
+            Identity(profile.name, DARK_GREY if settings.dark else WHITE, settings.scale),
             profile.permissions,
             supervisor.lifetime,
             DisplayReports(supervisor, context.log("display"), context.announce),

@@ -16,13 +16,16 @@ class Gnome(Session):
         self.run("gsettings", "set", INTERFACE, "scaling-factor", scale)
         self.run("gsettings", "set", INTERFACE, "enable-animations", "false")
         self.run("gsettings", "set", "org.gnome.shell", "welcome-dialog-last-shown-version", "'999'")
-        size = {"MUTTER_DEBUG_DUMMY_MODE_SPECS": "{}x{}".format(*SCREEN), "MUTTER_DEBUG_DUMMY_MONITOR_SCALES": str(scale)}
+        size = {
+            "MUTTER_DEBUG_DUMMY_MODE_SPECS": "{}x{}".format(*SCREEN),
+            "MUTTER_DEBUG_DUMMY_MONITOR_SCALES": str(scale),
+        }
         self.start_compositor("gnome-shell", "--nested", "--wayland", "--unsafe-mode", **size)
         log = self.folder / "gnome-shell.log"
         until(lambda: "GNOME Shell started" in log.read_text(), "GNOME Shell", seconds=90)
-        public, private = re.search(r"public X11 display (:\d+), \(using (\S+) for", log.read_text()).groups()
+        display = re.search(r"public X11 display (:\d+)", log.read_text())[1]
         (cookie,) = self.user.runtime.glob(".mutter-Xwaylandauth.*")
-        self.join(DISPLAY=public, XAUTHORITY=str(cookie), WAYLAND_DISPLAY="wayland-0")
+        self.join(DISPLAY=display, XAUTHORITY=str(cookie), WAYLAND_DISPLAY="wayland-0")
         self.spawn("/usr/libexec/gsd-xsettings")
         self.spawn("gjs", "-m", "/usr/share/gnome-shell/org.gnome.Shell.Notifications")
         self.await_name("org.freedesktop.Notifications")
@@ -31,3 +34,9 @@ class Gnome(Session):
 
     def evaluate(self, code):
         return self.call("org.gnome.Shell", "/org/gnome/Shell", "org.gnome.Shell.Eval", repr(code))
+
+    def do_not_disturb(self):
+        self.run("gsettings", "set", "org.gnome.desktop.notifications", "show-banners", "false")
+
+    def turn_dark(self):
+        self.run("gsettings", "set", INTERFACE, "color-scheme", "prefer-dark")

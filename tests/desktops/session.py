@@ -1,14 +1,12 @@
 """What all desktops share. Each is shown on an Xvfb, where a test types, clicks and looks as a user does."""
 
-import csv
-import io
 import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from PIL import Image, ImageChops, ImageOps
+from PIL import Image, ImageChops, ImageFilter
 
 from tests.support.desktop import Desktop
 from tests.support.waiting import until
@@ -36,6 +34,7 @@ class Session:
         self.x11.env, self.x11.server = self.env, None
 
     def start(self, scale=1):
+        self.env.pop("GI_TYPELIB_PATH", None)  # with which the other tests hide GTK
         self.screen.start(window_manager=False)
         self.screen.do("mousemove", 800, 1000)
         self.env |= {"XDG_CURRENT_DESKTOP": self.name, "XDG_SESSION_TYPE": self.kind, "LIBGL_ALWAYS_SOFTWARE": "1"}
@@ -114,6 +113,22 @@ class Session:
         picture = self.screen.picture()
         red, green, blue = ImageChops.difference(picture, Image.new("RGB", picture.size, colour)).split()
         return ImageChops.lighter(ImageChops.lighter(red, green), blue).point([255] + [0] * 255).getbbox()
+
+    def find(self, word):
+        """The middle of the lowest place on the screen where this word can be read, or None."""
+        grey = self.screen.picture().convert("L")
+        # What differs from its surroundings is made black, so that light and dark text on any colour reads alike.
+        ink = ImageChops.difference(grey, grey.reduce(4).filter(ImageFilter.MedianFilter(5)).resize(grey.size))
+        doubled = ink.resize((grey.width * 2, grey.height * 2), Image.LANCZOS)
+        doubled.point(lambda level: 0 if level > 70 else 255).save(file := self.folder / "screen.pgm")
+        table = self.run("env", "OMP_THREAD_LIMIT=1", "tesseract", file, "-", "--psm", 11, "tsv")
+        rows = [line.split("\t") for line in table.splitlines()]
+        boxes = [map(int, row[6:10]) for row in rows if re.fullmatch(rf"\W*{re.escape(word)}\W*", row[-1])]
+        places = [((left + width // 2) // 2, (top + height // 2) // 2) for left, top, width, height in boxes]
+        return max(places, key=lambda place: place[1], default=None)
+
+    def await_word(self, word):
+        return until(lambda: self.find(word), f"{word!r} on the screen")
 
     def await_page(self, corners=(RED, GREEN)):
         until(lambda: all(map(self.place_of, (*corners, BLUE))), "the page")

@@ -10,7 +10,9 @@ class Sway(Session):
 
     def start_desktop(self, scale):
         output = "output * mode {}x{} scale {}".format(*SCREEN, scale)
-        self.user.write(".config/sway/config", f"{output}\nswaybg_command -\nbindsym Mod1+F4 kill\nexec {self.reporter()}\n")
+        self.user.write(
+            ".config/sway/config", f"{output}\nswaybg_command -\nbindsym Mod1+F4 kill\nexec {self.reporter()}\n"
+        )
         self.user.write(".config/mako/config", "[mode=do-not-disturb]\ninvisible=1\n")
         self.start_compositor("sway", WLR_BACKENDS="x11", WLR_RENDERER="pixman")
         self.join(**self.reported("DISPLAY", "WAYLAND_DISPLAY", "SWAYSOCK"))
@@ -19,3 +21,9 @@ class Sway(Session):
 
     def leave(self, window):
         self.run("swaymsg", "workspace", 2)
+
+    def do_not_disturb(self):
+        self.run("makoctl", "set-mode", "do-not-disturb")
+
+    def turn_dark(self):
+        self.run("gsettings", "set", "org.gnome.desktop.interface", "color-scheme", "prefer-dark")

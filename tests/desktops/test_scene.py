@@ -1,7 +1,7 @@
 """An app's everyday life on each desktop."""
 
 from tests.desktops.session import RED
-from tests.support.waiting import becomes, until
+from tests.support.waiting import becomes
 
 
 def test_open_type_copy_paste_and_close(session, start):

@@ -27,3 +27,9 @@ class Xfce(Session):
 
     def pasted(self):
         return (self.x11.pasted() or b"").decode()
+
+    def do_not_disturb(self):
+        self.set("xfce4-notifyd", "/do-not-disturb", "bool", "true")
+
+    def turn_dark(self):
+        self.run("gsettings", "set", "org.gnome.desktop.interface", "color-scheme", "prefer-dark")

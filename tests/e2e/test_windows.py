@@ -1,5 +1,6 @@
 """Several windows, dialogs, menus and tooltips."""
 
+import json
 import time
 
 from PIL import ImageChops
@@ -11,6 +12,11 @@ from tests.support.waiting import becomes, past_the_gesture, until
 
 ITEM = "label => ({label: label + ' of a few', click: () => record(label)})"
 MENU = f"Menu.buildFromTemplate(['One', 'Two', 'Three'].map({ITEM}))"
+
+ONE_COLOUR_CURSOR = (
+    "url(\"data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='8' height='8'>"
+    "<rect width='8' height='8' fill='%23123456'/></svg>\"), auto"
+)
 
 
 def another(app, desktop, options="{}", colour=None):
@@ -108,6 +114,32 @@ def test_a_file_dialog_opens_above_the_window_in_use_and_its_buttons_work(start,
     desktop.click(dialog, desktop.size(dialog)[0] - 45, 22)
     assert app.answer(answer)["filePaths"] == ["/sandbox/home/pick/chosen.txt"]
     desktop.await_windows(1)
+
+
+def cancel_a_file_dialog(app, desktop, screen, place):
+    """With the pointer at `place`, where the dialog opens. Then the page's own cursor must show, and stay."""
+    desktop.x.xfixes_query_version()
+
+    def cursor_at(step):
+        screen.do("mousemove", place[0] + step, place[1])
+        return set(desktop.x.xfixes_get_cursor_image(desktop.root).cursor_image)
+
+    app.page(f"document.documentElement.style.cursor = {json.dumps(ONE_COLOUR_CURSOR)}")
+    until(lambda: {0xFF123456} in [cursor_at(0), cursor_at(1)], "the page's cursor")
+    answer = app.send("dialog.showOpenDialog(win, {})")
+    dialog = desktop.await_windows(2)[-1]
+    until(lambda: desktop.active() == dialog and cursor_at(0) != {0xFF123456}, "the dialog's cursor")
+    screen.do("key", "Escape")
+    assert app.answer(answer)["canceled"]
+    desktop.await_windows(1)
+    until(lambda: all(cursor_at(step) == {0xFF123456} for step in range(20)), "the page's cursor to stay")
+
+
+def test_the_cursor_is_the_pages_after_a_file_dialog(start, desktop):
+    app = start(window={"width": 1300, "height": 1000})
+    desktop.click(app.window, 600, 500)
+    left, top = desktop.corner(app.window)
+    cancel_a_file_dialog(app, desktop, desktop, (left + 600, top + 500))
 
 
 def test_a_message_box_answers_to_the_keyboard(either, desktop):

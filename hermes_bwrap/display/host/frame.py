@@ -8,8 +8,9 @@ from typing import Self
 from Xlib import X, Xatom, Xutil
 
 from hermes_bwrap.display.geometry import Picture, Rectangle, Size
+from hermes_bwrap.display.host import sway
 from hermes_bwrap.display.host.connection import XConnection
-from hermes_bwrap.display.host.interface import FROM_APPLICATION, FULLSCREEN, MAXIMIZED, Drag, WindowState
+from hermes_bwrap.display.host.interface import FROM_APPLICATION, FROM_USER, FULLSCREEN, MAXIMIZED, Drag, WindowState
 
 _EVENTS = (
     X.KeyPressMask
@@ -98,6 +99,8 @@ class XFrame:
 
     def activate(self, input_time: int, source: int = FROM_APPLICATION) -> None:
         self._server.ask_window_manager(self.window, "_NET_ACTIVE_WINDOW", source, input_time)
+        if source == FROM_USER:
+            sway.focus(self.id)
 
     def start_drag(self, drag: Drag, button: int) -> None:
         """Have the window manager move or resize the window with the button that is down."""

@@ -12,11 +12,14 @@ from hermes_bwrap.profile import directories
 from hermes_bwrap.records import Record
 
 STANDARD_DPI = 96
+MOST_SCALE = 4
 _INTEGER, _STRING = 0, 1
 
 # Each setting's names in GTK's settings.ini, the environment, the X resources and XSETTINGS.
 _NAMES = {
     "dpi": (None, None, "Xft.dpi", None),
+    "window_scale": (None, None, None, "Gdk/WindowScalingFactor"),
+    "unscaled_dpi": (None, None, None, "Gdk/UnscaledDPI"),
     "theme": ("gtk-theme-name", "GTK_THEME", None, "Net/ThemeName"),
     "prefer_dark": ("gtk-application-prefer-dark-theme", None, None, None),
     "icon_theme": ("gtk-icon-theme-name", None, None, "Net/IconThemeName"),
@@ -52,15 +55,19 @@ def read_settings(address: Address | None) -> Settings:
             # These end up in paths and configuration files, so only plain names are taken.
             if name and re.fullmatch(r"\w[\w .,:+()-]{0,99}", value := source.get(name, "").strip(' \t"')):
                 found[setting] = value
-    dpi = _number(found["dpi"], 48, 384) or STANDARD_DPI
+    scale = (_number(found["dpi"], 48, 384) or STANDARD_DPI) / STANDARD_DPI
+    # GNOME and KDE put GTK's whole-number factor into Xft.dpi, and publish the rest. XFCE 4.18 does neither.
+    factor = _number(found["window_scale"], 1, MOST_SCALE)
+    if found["unscaled_dpi"] or factor <= scale:
+        factor = 1
     return Settings(
-        scale=dpi / STANDARD_DPI,
+        scale=min(scale * factor, MOST_SCALE),
         dark="dark" in found["theme"].lower() or found["prefer_dark"].lower() in ("1", "true"),
         theme=found["theme"].partition(":")[0],
         icon_theme=found["icon_theme"],
         font=found["font"],
         cursor_theme=found["cursor_theme"],
-        cursor_size=round(_number(found["cursor_size"], 8, 128)),
+        cursor_size=round(_number(found["cursor_size"], 8, 128) * factor),
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hermes_bwrap.display.wayland_gate.client import Local, Notice, Resource
+from hermes_bwrap.display.wayland_gate.client import Client, Local, Notice, Resource
 from hermes_bwrap.display.wayland_gate.surfaces import Pixels, Surface
 
 KEYMAP_XKB_V1 = 1
@@ -13,6 +13,7 @@ class CursorSet(Notice):
 
     pixels: Pixels | None  # None hides it
     hotspot: tuple[int, int]
+    client: Client
 
 
 class ButtonDelivered(Notice):
@@ -46,7 +47,8 @@ class Pointer(Resource):
             self._show_cursor()
 
     def _show_cursor(self) -> None:
-        self.client.notices.append(CursorSet(self._cursor.pixels if self._cursor else None, self._hotspot))
+        pixels = self._cursor.pixels if self._cursor else None
+        self.client.notices.append(CursorSet(pixels, self._hotspot, self.client))
 
     def event_button(self, *_: int) -> None:
         if self.alive:
