@@ -187,4 +187,6 @@ class AppWindow:
     def _bounded(self, untrusted_size: Size) -> Size:
         """Limit a size to the screen's. A larger window could push its title bar, with the mark, out of sight."""
         most, needed, allowed = self._desktop.whole_screen().size, self._app_least(), self._frame_least()
-        return untrusted_size.within(ONE_PIXEL, Size(*(allowed[n] if needed[n] > allowed[n] else most[n] for n in (0, 1))))
+        return untrusted_size.within(
+            ONE_PIXEL, Size(*(allowed[n] if needed[n] > allowed[n] else most[n] for n in (0, 1)))
+        )

@@ -20,7 +20,7 @@ from hermes_bwrap.launch.deferred import Deferred
 from hermes_bwrap.launch.events import Events
 from hermes_bwrap.launch.logs import Log
 from hermes_bwrap.launch.process import SandboxProcess
-from hermes_bwrap.permissions import registry
+from hermes_bwrap.permissions import registry, service_switch
 from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, RunningSandbox, refuse_ports
@@ -101,6 +101,7 @@ class LaunchContext:
         )
         self._orders = control_orders.handlers(profile, self.services, self._events, self._pids, self._closed_ports)
         self.add_order("switches", lambda: sorted(self.services.live_switches))
+        self.add_order("allowed_once", lambda: service_switch.allowed_once(self.services))
         if os.geteuid() == 0:
             say(ROOT_WARNING)
         usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)

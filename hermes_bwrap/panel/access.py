@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hermes_bwrap import api
 from hermes_bwrap.agents.registry import inspector
+from hermes_bwrap.launch import control_client
 from hermes_bwrap.launch.app_name import app_name
 from hermes_bwrap.permissions.files import PATH
 from hermes_bwrap.permissions.files.survey import exchange_folder
@@ -18,20 +19,29 @@ from hermes_bwrap.text import escaped
 
 def describe(target: str) -> dict[str, object]:
     profile = api.load_profile(target)
-    role, flags = profile.role(app=False), sorted(FLAGS, key=lambda flag: not flag.is_shared)
+    flags = sorted(FLAGS, key=lambda flag: not flag.is_shared)
     return {
         "name": app_name(profile.name),
         "lists": [_list(profile, flag) for flag in flags if flag.title],
         "keys": [{"name": key["name"], "hosts": ", ".join(key["hosts"])} for key in api.list_keys(target)],
         "known_keys": [*inspector().PROVIDER_KEYS, *entries.GITHUB_VARIABLES],
         "keys_inside": home.movable(home.secrets(profile)),
-        "switches": [
-            {"name": key.short_name, "title": key.title, "risk": key.risk}
-            | {"is_on": key.value(profile, role) == key.switch[0]}
-            for key in KEYS
-            if key.title and key.switch
-        ],
+        "switches": list(_switches(profile)),
     }
+
+
+def _switches(profile: Profile) -> Iterator[dict[str, object]]:
+    launches = control_client.addresses(profile.name)
+    once = {name for address in launches for name in control_client.ask(address, "allowed_once") or ()}
+    for key in KEYS:
+        if not (key.title and key.switch):
+            continue
+        is_on, note = key.value(profile, profile.role(app=False)) == key.switch[0], ""
+        if key.short_name in once:
+            is_on, note = True, "Allowed until it quits. "
+        elif key.is_asked and not is_on and key.name not in profile.turned_off:
+            note = "You are asked at the first use. "
+        yield {"name": key.short_name, "title": key.title, "risk": note + key.risk, "is_on": is_on}
 
 
 def _list(profile: Profile, flag: ListFlag) -> dict[str, object]:

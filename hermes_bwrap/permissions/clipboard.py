@@ -12,9 +12,27 @@ if TYPE_CHECKING:
     from hermes_bwrap.permissions.report_inputs import PlannedSandbox, Sources, WindowTrial
 
 
-MODE = Key("permissions.clipboard", switch=("gesture", "off"), is_live=True)
-MENU_PASTE = Key("permissions.menu_paste", switch=ON_OFF, is_live=True)
-MIDDLE_CLICK_PASTE = Key("permissions.middle_click_paste", switch=ON_OFF, is_live=True)
+MODE = Key(
+    "permissions.clipboard",
+    switch=("gesture", "off"),
+    is_live=True,
+    title="Copy and paste",
+    risk="It can read the clipboard when you press Ctrl+V in its window, and write it after any key or click.",
+)
+MENU_PASTE = Key(
+    "permissions.menu_paste",
+    switch=ON_OFF,
+    is_live=True,
+    title="Paste from a menu",
+    risk="It can read the clipboard after every right click.",
+)
+MIDDLE_CLICK_PASTE = Key(
+    "permissions.middle_click_paste",
+    switch=ON_OFF,
+    is_live=True,
+    title="Paste by middle click",
+    risk="It can read the text that you last selected anywhere, at every middle click.",
+)
 _KEYS = (MODE, MENU_PASTE, MIDDLE_CLICK_PASTE)
 # Each key, with its text for `explain` and for `verify`.
 _PASTING = (

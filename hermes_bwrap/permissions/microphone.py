@@ -6,10 +6,15 @@ from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.sandbox.plan import RUNTIME, PlanFragment
 
-KEY = Key("permissions.microphone", switch=ON_OFF, is_live=True, is_asked=True)
-_SERVICE = service_switch.Service(
-    KEY, "use the microphone", "It could listen at any time, with no further question.", alsa.missing, is_stream=True
+KEY = Key(
+    "permissions.microphone",
+    switch=ON_OFF,
+    is_live=True,
+    is_asked=True,
+    title="Microphone",
+    risk="It can listen at any time, with no further question.",
 )
+_SERVICE = service_switch.Service(KEY, "use the microphone", alsa.missing, is_stream=True)
 _NAME = "microphone"
 _REASON = "the microphone, as plain samples, while you allow it"
 _PIPE, _ECHO = f"{RUNTIME}/{_NAME}", f"{RUNTIME}/{_NAME}-echo"

@@ -9,7 +9,14 @@ from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox.plan import RUNTIME, PlanFragment, variables
 
-KEY = Key("permissions.notifications", switch=ON_OFF, is_live=True, is_asked=True)
+KEY = Key(
+    "permissions.notifications",
+    switch=ON_OFF,
+    is_live=True,
+    is_asked=True,
+    title="Notifications",
+    risk="It can put words of its choice on your screen.",
+)
 _NAME = "notifications"
 _REASON = "notifications, as plain text under the profile's name, while you allow it"
 _BUS = f"{RUNTIME}/bus"
@@ -22,9 +29,7 @@ def _missing() -> str | None:
     return None if any(map(os.path.exists, files)) else "libnotify"
 
 
-_SERVICE = service_switch.Service(
-    KEY, "show notifications", "It could put words of its choice on your screen.", _missing, is_stream=False
-)
+_SERVICE = service_switch.Service(KEY, "show notifications", _missing, is_stream=False)
 
 
 def fragment(grantee: Grantee) -> PlanFragment:

@@ -84,7 +84,7 @@ class ServiceGate:
             self._next_question_at = time.monotonic() + RETRY_SECONDS
             return
         choices = {"once": "Allow once", **({"always": "Always"} if profile.file else {}), "deny": "Deny"}
-        summary, body = f"Let {prompts.app_name} {service.action}?", f"{service.risk}\nOnce lasts until it quits."
+        summary, body = f"Let {prompts.app_name} {service.action}?", f"{service.key.risk}\nOnce lasts until it quits."
         if choice := await prompts.ask(summary, body, choices, late=self._obey):
             self._question = None  # a change of the profile no longer cancels it
             await self._obey(choice)

@@ -28,7 +28,6 @@ class Service(Record):
 
     key: Key
     action: str  # goes on from "Let the app"
-    risk: str  # for the question
     missing: Callable[[], str | None]  # returns the program or library that the host lacks for it
     is_stream: bool  # it needs a sound server, and its connections cannot wait for an answer
 
@@ -117,6 +116,11 @@ class Switch:
 def switches(_services: LaunchServices) -> dict[str, Switch]:
     """Return an empty table of switches by name. `services.shared(switches)` is a launch's."""
     return {}
+
+
+def allowed_once(services: LaunchServices) -> list[str]:
+    """Return the names of the services that are on by the user's answer alone."""
+    return [name for name, switch in services.shared(switches).items() if switch.answer]
 
 
 def prepare(service: Service, grantee: Grantee, services: LaunchServices) -> None:

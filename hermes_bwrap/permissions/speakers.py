@@ -7,8 +7,10 @@ from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.sandbox.guest.samples import PACKET_FRAMES
 from hermes_bwrap.sandbox.plan import PlanFragment
 
-KEY = Key("permissions.speakers", switch=ON_OFF, is_live=True, is_asked=True)
-_SERVICE = service_switch.Service(KEY, "play sound", "It could play any sound.", alsa.missing, is_stream=True)
+KEY = Key(
+    "permissions.speakers", switch=ON_OFF, is_live=True, is_asked=True, title="Speakers", risk="It can play any sound."
+)
+_SERVICE = service_switch.Service(KEY, "play sound", alsa.missing, is_stream=True)
 _NAME = "speakers"
 _REASON = "the speakers, as plain samples, while you allow it"
 

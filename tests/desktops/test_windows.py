@@ -1,7 +1,5 @@
 """What differs between desktops about the app's windows."""
 
-
-
 from tests.desktops.session import GREEN, RED
 from tests.e2e.test_windows import cancel_a_file_dialog
 from tests.support.waiting import becomes, until

@@ -6,8 +6,10 @@ import socket
 import psutil
 import pytest
 
+from hermes_bwrap.launch import control_client
 from tests.e2e.test_agent import in_agent
 from tests.support.accessible import ScreenReader
+from tests.support.questions import answer, control_socket
 from tests.support.user import running
 from tests.support.waiting import becomes, until
 
@@ -116,7 +118,7 @@ def test_a_launch_is_watched_paused_undone_and_stopped(hermes, user, desktop, re
     reader.await_text("Not running")
 
 
-def test_it_starts_a_launch_answers_a_missed_question_and_verifies(user, desktop, reader, probe, opened):
+def test_it_starts_a_launch_answers_questions_and_verifies(user, desktop, reader, probe, opened):
     user.profile("probe", f'[app]\npath = "{probe}"')
     panel = open_panel(user, reader, "probe", env={"ADW_DEBUG_COLOR_SCHEME": "prefer-dark"})
     (window,) = desktop.windows()
@@ -129,6 +131,12 @@ def test_it_starts_a_launch_answers_a_missed_question_and_verifies(user, desktop
         reader.click("Answer…")
         reader.click("Open")
         until(opened, "the browser")
+        panel.ask("new electron.Notification({title: 'First'}).show()")
+        answer(user, "show notifications", "once")
+        reader.await_text("Allowed until it quits")
+        becomes(lambda: reader.has(reader.find("Notifications", "switch"), "checked"), True)
+        reader.activate("Notifications", "switch")
+        becomes(lambda: control_client.ask(control_socket(user), "allowed_once"), [])
     finally:
         user.run("hermes-bwrap", "stop", "probe")
     desktop.activate(window)

@@ -48,7 +48,7 @@ class AccessPage:
         self.widget = Adw.PreferencesPage()
         self._channel = channel
         self._lists: dict[str, _Group] = {}
-        self._switches: dict[str, Any] = {}
+        self._switch_rows: dict[str, Any] = {}
         self._chooser: Any = None  # GTK keeps no reference to it
         channel.follow("access", self._show)
 
@@ -60,7 +60,10 @@ class AccessPage:
         held, inside = access["keys"], access["keys_inside"]
         self._keys.show((held, inside), lambda: [*map(self._key_row, held), *self._inside_rows(inside)])
         for each in access["switches"]:
-            self._switches[each["name"]].set_state(each["is_on"])
+            row = self._switch_rows[each["name"]]
+            row.set_subtitle(each["risk"])
+            row.get_activatable_widget().set_state(each["is_on"])
+            row.get_activatable_widget().set_active(each["is_on"])  # since GTK 4.10 it does not follow the state
 
     def _build(self, access: dict[str, Any]) -> None:
         self._lists = {
@@ -69,10 +72,11 @@ class AccessPage:
         self._keys = _Group("Keys", _KEYS_RISK, self._key_form(access["known_keys"]))
         devices = Adw.PreferencesGroup(title="Devices and tools")
         for each in access["switches"]:
-            switch = self._switches[each["name"]] = Gtk.Switch(valign=Gtk.Align.CENTER, active=each["is_on"])
+            switch = Gtk.Switch(valign=Gtk.Align.CENTER, active=each["is_on"])
             switch.connect("state-set", self._on_switch, each["name"])
-            devices.add(row := _row(each["title"], each["risk"], name(switch, each["title"])))
+            row = self._switch_rows[each["name"]] = _row(each["title"], suffix=name(switch, each["title"]))
             row.set_activatable_widget(switch)
+            devices.add(row)
         projects, *others = (group.widget for group in self._lists.values())
         for group in (projects, self._keys.widget, *others, devices):
             self.widget.add(group)
