@@ -19,19 +19,40 @@ def agree(session, opened):
     becomes(lambda: [url for _, url in opened()], [LINK])
 
 
-@pytest.mark.parametrize("state", ["plain", "do-not-disturb", "full-screen"])
+def go_full_screen(session, app):
+    session.click(800, 700)
+    until(lambda: app.page("seen.length"), "the click")
+    app.ask("win.setFullScreen(true)")
+    becomes(lambda: session.place_of(RED), (0, 0, 20, 20))
+
+
+@pytest.mark.parametrize("state", ["do-not-disturb", "full-screen"])
 def test_a_link(session, start, opened, state):
     session.start()
     app = start()
     if state == "do-not-disturb":
         session.do_not_disturb()
-    if state == "full-screen":
-        session.click(800, 700)
-        until(lambda: app.page("seen.length"), "the click")
-        app.ask("win.setFullScreen(true)")
-        becomes(lambda: session.place_of(RED), (0, 0, 20, 20))
+    else:
+        go_full_screen(session, app)
     open_external(app, LINK)
     session.await_word("Open")
     session.keep_picture(f"{session.name}-question-{state}")
     assert len(session.x11.windows()) == (2 if session.name == "sway" else 1)
+    agree(session, opened)
+
+
+def test_the_window_stays_above_an_app_in_full_screen(session, start, user, opened):
+    session.start()
+    app = start()
+    go_full_screen(session, app)
+    open_external(app, LINK)
+    if session.name != "sway":  # a click on the notification's text opens the window
+        session.click(*session.await_word("link"))
+    session.await_word("Escape")
+    session.click(30, 1100)  # after which an app may otherwise take the focus and the screen
+    app.ask("win.focus(), new electron.BrowserWindow({fullscreen: true}).loadURL('about:blank'), 0")
+    session.x11.await_windows(3)
+    session.await_word("Escape")
+    session.keep_picture(f"{session.name}-question-window")
+    assert [each["missed"] for each in waiting(user)] == [False]
     agree(session, opened)
