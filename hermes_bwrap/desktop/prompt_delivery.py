@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Collection
 
 from hermes_bwrap import event_loop
 from hermes_bwrap.desktop import bus, prompt_notification, prompt_window
@@ -11,15 +12,24 @@ _NO_BUTTONS = "If this has no buttons, use the notification's menu, or install w
 
 
 async def ask(
-    question: Question, seconds: int, answered: asyncio.Future[str | None], keep_on_top: KeepOnTop
+    question: Question,
+    seconds: int,
+    answered: asyncio.Future[str | None],
+    earlier: Collection[asyncio.Future[str | None]],
+    keep_on_top: KeepOnTop,
 ) -> str | None:
-    """Return the chosen key or None. The question is withdrawn if `answered` gets a result from elsewhere."""
+    """Return the chosen key or None. The question is withdrawn if `answered` gets a result from elsewhere.
+
+    It is shown when the `earlier` ones have their results, or a sandbox could cover one question with the next.
+    """
 
     async def show() -> None:
         choice = None
+        if earlier:
+            await asyncio.wait(earlier)
         with contextlib.suppress(Exception):  # whatever the desktop does, only this question fails
-            async with asyncio.timeout(seconds):
-                choice = await _show(question, seconds, keep_on_top)
+            async with asyncio.timeout(seconds) as timeout:
+                choice = await _show(question, seconds, timeout, keep_on_top)
         event_loop.finish(answered, choice)
 
     async with asyncio.TaskGroup() as tasks:
@@ -29,7 +39,7 @@ async def ask(
     return choice
 
 
-async def _show(question: Question, seconds: int, keep_on_top: KeepOnTop) -> str | None:
+async def _show(question: Question, seconds: int, timeout: asyncio.Timeout, keep_on_top: KeepOnTop) -> str | None:
     address = bus.address()
     draws_buttons = await prompt_notification.draws_buttons()
     # A notification cuts a long text, and could not set the agent's words apart from ours.
@@ -39,6 +49,7 @@ async def _show(question: Question, seconds: int, keep_on_top: KeepOnTop) -> str
             choice = await prompt_notification.ask(address, question, seconds, has_buttons=True)
             if choice != prompt_notification.UNCLEAR:
                 return choice
+            timeout.reschedule(asyncio.get_running_loop().time() + seconds)
     with contextlib.suppress(OSError):
         return await prompt_window.ask(question, keep_on_top)
     if address and not is_notified:

@@ -76,16 +76,19 @@ class Prompts:
         number, question = next(self._numbers), Question(summary, body, choices, untrusted_reason)
         self._asked.append(time.monotonic())
         self._missed = {key: entry for key, entry in self._missed.items() if entry[0][:2] != question[:2]}
-        answered = event_loop.running().create_future()
+        answered, earlier = event_loop.running().create_future(), [future for _, future in self._open.values()]
         self._open[number] = question, answered
         self._changed()
         try:
-            choice = await prompt_delivery.ask(question, seconds or ANSWER_SECONDS, answered, self._keep_on_top)
+            choice = await prompt_delivery.ask(
+                question, seconds or ANSWER_SECONDS, answered, earlier, self._keep_on_top
+            )
             if choice is None and late:
                 self._missed = dict([*self._missed.items(), (number, (question, late))][-MOST_MISSED:])
             return choice
         finally:
             del self._open[number]
+            answered.cancel()  # if it has no result, so that the next one is shown
             self._changed()
 
     def withdraw(self, late: LateAnswer) -> None:

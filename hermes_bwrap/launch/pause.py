@@ -13,6 +13,12 @@ _MOST_ROUNDS = 20
 _AGAIN_SECONDS = 0.5  # a process can have a timer wake it
 
 
+def _is_running(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_SLEEPING)
+    return False
+
+
 class Pause:
     """Stops every process of the agent's but the guest, which must still follow grants."""
 
@@ -21,6 +27,7 @@ class Pause:
         self._seen: set[psutil.Process] = set()
         self._stopped: list[psutil.Process] = []  # by us, parents first
         self._timer: asyncio.TimerHandle | None = None
+        self._has_warned = False
         services.stack.callback(self._cancel_timer)
 
     def is_paused(self) -> bool:
@@ -44,6 +51,9 @@ class Pause:
 
     def _stop_all(self) -> None:
         """Stop parents before their children, or a shell would take its job for suspended. Repeat for new children."""
+        if self.is_paused() and not self._has_warned and any(map(_is_running, self._seen)):
+            self._has_warned = True
+            self._services.announce("The paused agent has woken itself, and may do so again. Only Stop ends it.")
         for _ in range(_MOST_ROUNDS):
             known = len(self._seen)
             for process in self._processes():
@@ -59,6 +69,7 @@ class Pause:
     def _resume(self) -> None:
         self._cancel_timer()
         self._seen.clear()
+        self._has_warned = False
         while self._stopped:
             with contextlib.suppress(psutil.Error):
                 self._stopped.pop().send_signal(signal.SIGCONT)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import backends, control_client, folders
 from hermes_bwrap.permissions.availability import available
-from hermes_bwrap.permissions.caveats import caveats
+from hermes_bwrap.permissions.caveats import IN_FORCE, caveats
 from hermes_bwrap.permissions.options import chosen
 from hermes_bwrap.permissions.registry import KEYS, load_profile
 from hermes_bwrap.profile.apps import find_package
@@ -124,7 +124,7 @@ def _tell_launch(name: str, edits: list[Edit], changed: bool, say: Say) -> None:
     ]
     if any(live):
         tables = dict.fromkeys(edit.key.split(".")[-2] for edit, is_live in zip(edits, live, strict=True) if is_live)
-        say(f"The running launch has the new {' and '.join(table.removesuffix('s') for table in tables)} rules.")
+        say(f"{IN_FORCE} {' and '.join(table.removesuffix('s') for table in tables)} rules.")
     for note in files.notes:
         say(note)
     if (changed or files.notes) and not all(live) and (told or folders.is_in_use(name)):

@@ -6,6 +6,7 @@ from hermes_bwrap import api
 from hermes_bwrap.agents.registry import inspector
 from hermes_bwrap.launch import control_client
 from hermes_bwrap.launch.app_name import app_name
+from hermes_bwrap.permissions.checkpoints.settings import SWITCH as CHECKPOINTS
 from hermes_bwrap.permissions.files import PATH
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.flags import ListFlag
@@ -40,7 +41,7 @@ def _switches(profile: Profile) -> Iterator[dict[str, object]]:
         if key.short_name in once:
             is_on, note = True, "Allowed until it quits. "
         elif key.is_asked and not is_on and key.name not in profile.turned_off:
-            note = "You are asked at the first use. "
+            note = "Each launch asks at the first use. "
         yield {"name": key.short_name, "title": key.title, "risk": note + key.risk, "is_on": is_on}
 
 
@@ -57,6 +58,8 @@ def _list(profile: Profile, flag: ListFlag) -> dict[str, object]:
 def _entries(profile: Profile, flag: ListFlag) -> Iterator[dict[str, object]]:
     for role in profile.roles[:1] if flag.is_shared else profile.roles:
         note = "For the app" if role == "app" and profile.agent and not flag.is_shared else ""
+        if flag.name == "project":
+            note = _undoing(profile)
         for value in map(str, as_written(profile, flag.dotted(role))):
             yield {
                 "text": escaped(value),
@@ -65,9 +68,13 @@ def _entries(profile: Profile, flag: ListFlag) -> Iterator[dict[str, object]]:
             }
 
 
+def _undoing(profile: Profile) -> str:
+    return "Its changes can be undone" if CHECKPOINTS.value(profile) else "Checkpoints are off, so there is no undo"
+
+
 def _built_in(profile: Profile, flag: ListFlag) -> Iterator[dict[str, object]]:
     """Yield what it has with no entry in the profile."""
     if flag.name == "rw" and (folder := exchange_folder(profile)):
-        yield {"text": escaped(folder), "note": "The exchange folder. Its changes can be undone"}
+        yield {"text": escaped(folder), "note": f"The exchange folder. {_undoing(profile)}"}
     if flag.name == "allow" and profile.has_agent_home and (hosts := entries.provider_hosts(Grantee(profile, "agent"))):
         yield {"text": "Model providers and web search", "note": f"{len(hosts)} hosts. Holding a key closes most"}

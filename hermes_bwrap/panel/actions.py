@@ -7,10 +7,11 @@ from typing import Any
 
 from hermes_bwrap import api
 from hermes_bwrap.sandbox.programs import own_command
-from hermes_bwrap.text import escaped
+from hermes_bwrap.text import escaped, printable
 
 MOST_DIFF_LINES = 2000
 _MOST_CHARACTERS = 500  # of a line
+_MOST_UNSEEN = 5
 _STYLES = {"added": "success", "deleted": "error", "pass": "success", "fail": "error", "granted": "warning"}
 
 Say = Callable[[str], None]
@@ -22,6 +23,7 @@ class Actions:
     def __init__(self, target: str) -> None:
         self.target = target
         self._diffs: dict[str, str] = {}  # by path, from the latest `changes`
+        self._left_out: set[str] = set()  # of those paths, the ones that cannot be undone
 
     def grant(self, say: Say, name: str, value: Any, app: bool = False) -> None:
         api.grant(api.load_profile(self.target), app=app, say=say, **{name: value})
@@ -56,21 +58,32 @@ class Actions:
         say(f"Took checkpoint {api.checkpoint(self.target)}.")
 
     def changes(self, say: Say, since: int | None) -> dict[str, object]:
-        """Return the checkpoints, the latest first, and a row for each changed path."""
-        known, rows, diffs = api.list_checkpoints(self.target)[::-1], {}, {}
-        folders = api.changes(self.target, since=since, diff=True, say=say) if known else []
+        """Return the checkpoints, the latest first, a row for each changed path, and what checkpoints leave out."""
+        known, rows, diffs, left_out = api.list_checkpoints(self.target)[::-1], {}, {}, set()
+        try:
+            folders = api.changes(self.target, since=since, diff=True, say=say) if known else []
+        except api.LaunchError as error:  # another checkpoint can still be chosen
+            folders = []
+            say(printable(error.cause))
         for folder in folders:
             for change in folder["changes"]:
                 diffs[path := f"{folder['path']}/{change['path']}"] = change["diff"]
-                note = change["mark"] or (change["left_out"] and f"Left out of undo: {change['left_out']}")
+                notes = [change["left_out"] and f"Left out of undo: {change['left_out']}", change["mark"]]
+                left_out |= {path} if change["left_out"] else set()
                 rows[path] = {
                     "title": escaped(change["path"]) + "/" * (change["type"] == "folder"),
-                    "detail": escaped(note or folder["path"]),
+                    "detail": escaped(". ".join(filter(None, notes)) or folder["path"]),
                     "status": change["change"].capitalize() + (", may be run" if change["mark"] else ""),
                     "style": "warning" if change["mark"] else _STYLES.get(change["change"]),
                 }
-        self._diffs = diffs
-        return {"checkpoints": [(one["id"], f"{one['time']} ({one['reason']})") for one in known], "rows": rows}
+        self._diffs, self._left_out = diffs, left_out
+        unseen = [f"{escaped(one['path'])} ({one['reason']})" for folder in folders for one in folder["left_out"]]
+        more = f" and {len(unseen) - _MOST_UNSEEN:,} more" * (len(unseen) > _MOST_UNSEEN)
+        return {
+            "checkpoints": [(one["id"], f"{one['time']} ({one['reason']})") for one in known],
+            "rows": rows,
+            "unseen": f"Changes are not seen in {', '.join(unseen[:_MOST_UNSEEN])}{more}." if unseen else "",
+        }
 
     def diff(self, say: Say, path: str) -> list[str]:
         lines = self._diffs.get(path, "").split("\n")[:-1]
@@ -79,8 +92,12 @@ class Actions:
         return ["This diff is cut short. `hermes-bwrap changes --diff` has all of it."] * is_cut + shown
 
     def undo(self, say: Say, since: int | None, paths: list[str]) -> None:
-        api.undo(self.target, to=since, paths=paths, say=say)
-        say("Done. To take that back, undo to the latest checkpoint that is marked (undo).")
+        staying = self._left_out.intersection(paths)
+        if len(staying) < len(paths):
+            api.undo(self.target, to=since, paths=paths, say=say)
+            say("Done. To take that back, undo to the latest checkpoint that is marked (undo).")
+        if staying:
+            say(f"{len(staying):,} of {len(paths):,} cannot be undone, since checkpoints leave them out.")
 
     def verify(self, say: Say) -> dict[str, object]:
         """Run `verify`, which needs a process of its own. Return a summary and a row for each check, failures first."""

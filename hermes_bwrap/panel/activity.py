@@ -58,6 +58,8 @@ class Activity:
                 "style": "success" if event["allowed"] else "error",
                 "grant": event.get("rule") and {"name": "allow", "value": event["rule"], "app": event["part"] == "app"},
             }
+            if row["grant"] and event["host"] not in event["rule"]:  # a name that leads to a private address
+                row["warning"] = f"{event['host']} leads to this address, which is on your own computer or network."
         elif event["kind"] == "message":
             key = one_line(event["text"], 1000)
             row = {"title": key, "detail": "A notice"}

@@ -11,6 +11,8 @@ from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.profile.editor import Edit
 from hermes_bwrap.profile.model import Profile, Role
 
+IN_FORCE = "The running launch has the new"  # how `grant` starts to say that no restart is needed
+
 
 def caveats(profile: Profile, role: Role, edits: Sequence[Edit]) -> Iterator[str]:
     survey = None

@@ -25,7 +25,7 @@ PERMISSION = Permission(
             "Work in this folder, with git and checkpoints.",
             True,
             title="Projects",
-            risk="It can read, change and commit all that is in a project. Its changes can be undone.",
+            risk="It can read, change and commit all that is in a project. Checkpoints let you undo its changes.",
             request="work in this folder",
         ),
     ),

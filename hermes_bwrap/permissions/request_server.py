@@ -1,6 +1,7 @@
 """Check what the agent asks for, put it to the user, and grant it.
 
 `hermes-bwrap grant` does the checking and the granting, so a request can get nothing that the command refuses.
+What the command gives only to a user who names it, such as a known secret, cannot be asked for either.
 """
 
 import asyncio
@@ -13,12 +14,16 @@ from typing import NamedTuple
 
 from hermes_bwrap.desktop import socket_server
 from hermes_bwrap.desktop.rate_limit import RateLimit
+from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.network.addresses import is_public
 from hermes_bwrap.network.rules import fixed_addresses
-from hermes_bwrap.permissions.files import PATH
+from hermes_bwrap.permissions.caveats import IN_FORCE
+from hermes_bwrap.permissions.files import PATH, reserved_paths
+from hermes_bwrap.permissions.files.survey import denied_paths
 from hermes_bwrap.permissions.flags import ListFlag
 from hermes_bwrap.permissions.permission import LaunchServices
-from hermes_bwrap.permissions.registry import FLAGS
+from hermes_bwrap.permissions.registry import FLAGS, load_profile
+from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.profile.hosts import ANY, parse_rules
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.guest.ask import CANNOT_BE_ASKED, GRANTED, NOT_ALLOWED, OPTIONS
@@ -32,6 +37,7 @@ _MOST_CHARACTERS = 300
 _FLAGS = {flag.flag: flag for flag in FLAGS if flag.flag in OPTIONS}
 # One text for every cause, since the cause would tell the agent about the user's files.
 _REFUSED = "That cannot be asked for: it does not exist, or no sandbox may have it. Check it with the user."
+_TOO_MANY = "There are too many requests. Ask for one thing at a time, a minute from now."
 
 
 class Request(NamedTuple):
@@ -54,10 +60,14 @@ class RequestServer:
     async def serve(self, connection: socket.socket) -> None:
         untrusted_request = os.fsdecode(await socket_server.request(connection, 1 << 14))
         if self._asking.locked() or not self._limit.take():
-            status, text = NOT_ALLOWED, "There are too many requests. Ask for one thing at a time, a minute from now."
+            status, text = NOT_ALLOWED, _TOO_MANY
         else:
             async with self._asking:
-                status, text = await self._handle(untrusted_request)
+                try:
+                    status, text = await self._handle(untrusted_request)
+                except (LaunchError, OSError, RecursionError) as error:  # the last is from a long chain of links
+                    self._services.say(f"A request of the agent's failed: {one_line(str(error), _MOST_CHARACTERS)}")
+                    status, text = CANNOT_BE_ASKED, _REFUSED
         connection.send(f"{status}{text}".encode())
 
     async def _handle(self, untrusted_request: str) -> tuple[int, str]:
@@ -70,10 +80,16 @@ class RequestServer:
         if (flag.flag, value) in self._denied:
             return NOT_ALLOWED, "The user has already denied that."
         check = await self._run_grant(request, "--dry-run")
-        if check.returncode:
-            self._services.say(f"The agent asked for {flag.flag} {escaped(value)}, in vain. {check.stderr.strip()}")
+        refusal = check.stderr.strip() if check.returncode else None
+        if refusal is None and flag.kind is PATH:
+            refusal = await asyncio.to_thread(_why_withheld, self._target, value)
+        if refusal is not None:
+            self._services.say(f"The agent asked for {flag.flag} {escaped(value)}, in vain. {refusal}")
             return CANNOT_BE_ASKED, _REFUSED
-        caveats = [one_line(line, _MOST_CHARACTERS) for line in check.stderr.splitlines()[:3]]
+        if self._services.prompts.is_busy():
+            return NOT_ALLOWED, _TOO_MANY
+        # Those about older grants come first.
+        caveats = [one_line(line, _MOST_CHARACTERS) for line in check.stderr.splitlines()[-3:]]
         lines = [escaped(value), "", flag.risk, *filter(None, [note]), *caveats, "It lasts until you take it back."]
         prompts, take = self._services.prompts, functools.partial(self._take, request)
         reason = one_line(untrusted_reason, _MOST_CHARACTERS) or "(none)"
@@ -90,7 +106,8 @@ class RequestServer:
         if choice != "allow":
             self._denied.add((request.flag.flag, request.value))
             return NOT_ALLOWED, "The user denied it. Do not work around that."
-        if (done := await self._run_grant(request)).returncode:
+        done = await self._run_grant(request)
+        if done.returncode or IN_FORCE not in done.stderr:
             self._services.announce(done.stderr.strip())
             return NOT_ALLOWED, "The user allowed it, but it could not be given. They have been told why."
         return GRANTED, f"The user allowed {request.flag.flag} {escaped(request.value)}."
@@ -100,6 +117,23 @@ class RequestServer:
         return await asyncio.to_thread(
             subprocess.run, command, input="", capture_output=True, text=True, errors="replace", cwd="/"
         )
+
+
+def _why_withheld(target: str, real: str) -> str | None:
+    """Return why only the user may name this path, if that is so. One click would lift a protection of it."""
+    above = set(ancestors(real))
+    if not above.isdisjoint(map(os.path.realpath, reserved_paths.secrets())):
+        return "It is known to hold secrets."
+    if not above.isdisjoint(denied_paths(load_profile(target))):
+        return "You have denied it."
+    if any(map(_is_git_folder, map(Path, above))):
+        return "It belongs to git, whose hooks and settings run on your computer."
+    return None
+
+
+def _is_git_folder(path: Path) -> bool:
+    has_content = os.path.lexists(path / "objects") or os.path.lexists(path / "commondir")
+    return path.name == ".git" or (has_content and os.path.lexists(path / "HEAD"))
 
 
 def _checked(flag: ListFlag, untrusted_value: str) -> Request:

@@ -133,7 +133,6 @@ def known_keys(kind: type[Record] = Profile, prefix: str = "") -> Iterator[str]:
 
 
 def _nearest(dotted: str, added: Sequence[str]) -> str:
-
     def likeness(known: str) -> float:
         # The last part counts by itself too, to find a right key in the wrong table.
         pairs = ((dotted, known), (dotted.rpartition(".")[2], known.rpartition(".")[2]))

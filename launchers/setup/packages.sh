@@ -26,13 +26,17 @@ readonly BASE_PACKAGES=(
 # shellcheck disable=SC2034
 readonly GTK_PACKAGES=(
     "python3-gi: has_module gi"
-    "gir1.2-gtk-4.0: has_library libgtk-4.so.1"
-    "gir1.2-adw-1: has_library libadwaita-1.so.0"
+    "gir1.2-gtk-4.0: has_typelib Gtk 4.0"
+    "gir1.2-adw-1: has_typelib Adw 1"
     "librsvg2-common: has_library librsvg-2.so.2"
 )
 
 has_module() {
     "$SYSTEM_PYTHON" -I -c "import $1"
+}
+
+has_typelib() {
+    "$SYSTEM_PYTHON" -I -c "import gi; gi.require_version('$1', '$2')"
 }
 
 has_library() {

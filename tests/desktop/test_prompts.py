@@ -62,11 +62,25 @@ def test_open_questions_are_bounded_and_withdrawn_when_cancelled(notifier):
         asker = prompts.Prompts()
         tasks = [asyncio.create_task(asker.ask("A test", str(n), CHOICES)) for n in range(prompts.MOST_OPEN + 1)]
         assert await tasks[-1] is None
-        await asyncio.to_thread(becomes, notifier.showing, prompts.MOST_OPEN)
+        await asyncio.to_thread(becomes, notifier.showing, 1)
 
     asyncio.run(flood())
     becomes(notifier.showing, 0, seconds=prompts.ANSWER_SECONDS / 2)  # sooner than they would expire
-    assert len(notifier.questions()) == prompts.MOST_OPEN
+    assert notifier.questions() == ["0"]
+
+
+def test_a_question_waits_for_the_one_before_it(notifier):
+    async def two():
+        asker = prompts.Prompts()
+        first, second = (asyncio.create_task(asker.ask("A test", body, CHOICES)) for body in "12")
+        await asyncio.to_thread(becomes, notifier.showing, 1)
+        assert [question["body"] for question in asker.waiting()] == ["1", "2"] and notifier.questions() == ["1"]
+        asker.answer(1, "no")
+        await asyncio.to_thread(becomes, notifier.questions, ["1", "2"])
+        asker.answer(2, "yes")
+        return await first, await second
+
+    assert asyncio.run(two()) == ("no", "yes")
 
 
 def test_questions_are_rate_limited(notifier):

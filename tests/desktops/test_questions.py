@@ -7,6 +7,7 @@ import pytest
 from hermes_bwrap.desktop.prompt_notification import READING_SECONDS
 from tests.desktops.session import RED
 from tests.e2e.test_links import open_external
+from tests.support.questions import waiting
 from tests.support.waiting import becomes, until
 
 LINK = "https://example.invalid/"

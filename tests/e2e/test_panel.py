@@ -77,7 +77,7 @@ def test_a_launch_is_watched_paused_undone_and_stopped(hermes, user, desktop, re
     with socket.create_server(("127.0.0.1", 0)) as server:
         rule = f"127.0.0.1:{server.getsockname()[1]}"
         app = hermes(more="[projects]\npaths = ['~/site']")
-        work = f"curl -s --noproxy '' http://{rule}/; cd ~/site; echo '<i>new' >page; touch .envrc"
+        work = f"curl -s --noproxy '' http://{rule}/; cd ~/site; echo '<i>new' >page; touch .envrc; mkfifo pipe"
         in_agent(app, f"{work}; setsid sh -c 'while :; do echo >>~/ticks; sleep 0.02; done' >/dev/null 2>&1 &")
         panel = open_panel(user, reader)
         turn_to(reader, "Activity")
@@ -94,15 +94,17 @@ def test_a_launch_is_watched_paused_undone_and_stopped(hermes, user, desktop, re
     assert agent.status() == psutil.STATUS_STOPPED and app.ask("1") == 1
     agent.resume()  # as a timer of its own could
     becomes(agent.status, psutil.STATUS_STOPPED)
+    reader.await_text("has woken itself")
 
     turn_to(reader, "Changes")
-    assert "Added, may be run" in reader.await_text("2 changed")
+    assert "Added, may be run" in reader.await_text("3 changed")
+    assert "Left out of undo: special" in reader.text()
     reader.click("page", "label")
     until(lambda: reader.content("Diff").endswith("-<b>old</b>\n+<i>new\n"), "the diff")
     desktop.keep_picture("panel-changes")
     reader.click("Undo this file")
     reader.click("Undo")
-    reader.await_text("1 changed")
+    reader.await_text("2 changed")
     assert ((site / "page").read_text(), (site / ".envrc").exists()) == ("<b>old</b>\n", True)
     assert ticks.stat().st_size == size
     reader.click("Resume")
@@ -127,10 +129,15 @@ def test_it_starts_a_launch_answers_questions_and_verifies(user, desktop, reader
         panel.ask("electron.shell.openExternal('https://missed.example/')")
         desktop.press_close_button(reader.window_of(reader.find("Open")))
         desktop.await_windows(2)
+        panel.ask("electron.shell.openExternal('https://later.example/')")
+        desktop.press_close_button(reader.window_of(reader.find("Open")))
+        desktop.await_windows(2)
         desktop.activate(window)
         reader.click("Answer…")
+        reader.click("Skip")
+        reader.await_text("missed.example")
         reader.click("Open")
-        until(opened, "the browser")
+        becomes(lambda: [url for _, url in opened()], ["https://missed.example/"])
         panel.ask("new electron.Notification({title: 'First'}).show()")
         answer(user, "show notifications", "once")
         reader.await_text("Allowed until it quits")

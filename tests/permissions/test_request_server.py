@@ -10,16 +10,17 @@ from hermes_bwrap import api
 from hermes_bwrap.permissions import request_server
 
 
-def replies(*requests):
+def replies(*requests, choice="deny", is_busy=False):
     """Return the reply to each request, and the text of each question."""
     asked = []
 
     async def ask(summary, body, *_, **__):
         asked.append(body)
-        return "deny"
+        return choice
 
     async def send_all():
-        services = SimpleNamespace(prompts=SimpleNamespace(ask=ask, app_name="A"), say=lambda text: None)
+        prompts = SimpleNamespace(ask=ask, app_name="A", is_busy=lambda: is_busy)
+        services = SimpleNamespace(prompts=prompts, say=print, announce=print)
         server = request_server.RequestServer(api.load_profile(), services)
         for request in requests:
             ours, theirs = socket.socketpair()
@@ -60,8 +61,31 @@ def test_a_name_is_shown_as_it_is_and_a_preset_with_its_hosts(home):
 
 
 def test_a_hidden_folder_gets_a_warning(home):
-    (home / ".ssh").mkdir()
-    assert "keys and logins" in replies(b"--ro\0/sandbox/home/.ssh\0why")[1][0]
+    (home / ".notes").mkdir()
+    assert "keys and logins" in replies(b"--ro\0/sandbox/home/.notes\0why")[1][0]
+
+
+def test_what_only_the_user_may_name_cannot_be_asked(home):
+    for name in (".ssh/keys", "code/private/inner", "code/.git/hooks", "bare/objects", "bare/HEAD", "bare/hooks"):
+        (home / name).mkdir(parents=True)
+    api.grant(api.load_profile(), ro=[home / "code"], deny=[home / "code/private"])
+    paths = (b".ssh", b".ssh/keys", b"code/private/inner", b"code/.git/hooks", b"bare/hooks", b"absent")
+    found, asked = replies(*(b"--ro\0/sandbox/home/%s\0why" % path for path in paths))
+    assert set(found) == {found[-1]} and asked == []
+
+
+def test_a_long_chain_of_links_is_refused(home):
+    for number in range(2000):
+        (home / str(number)).symlink_to(str(number + 1))
+    assert replies(b"--ro\0/sandbox/home/0\0why")[0][0].startswith("2That cannot be asked for")
+
+
+def test_it_is_told_when_other_questions_leave_no_room(home):
+    assert "too many" in replies(b"--forward\x008000\0why", is_busy=True)[0][0]
+
+
+def test_what_is_saved_but_not_in_force_is_not_called_granted(home):
+    assert replies(b"--forward\x008000\0why", choice="allow")[0][0].startswith("1The user allowed it, but")
 
 
 def test_refused_requests_count_against_the_limit(home):

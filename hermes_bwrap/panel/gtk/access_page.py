@@ -82,10 +82,12 @@ class AccessPage:
             self.widget.add(group)
 
     def _on_switch(self, switch: Any, is_on: bool, permission: str) -> bool:
-        """Leave the switch's state to the next description, so that it shows only what is saved."""
+        """Change the switch's state only when it is saved, and take no further click until then."""
         if is_on != switch.get_state():
             self._channel.call(
                 "grant" if is_on else "revoke",
+                lambda _: switch.set_state(is_on),
+                switch,
                 name=permission,
                 value=True,
                 failed=lambda: switch.set_active(switch.get_state()),

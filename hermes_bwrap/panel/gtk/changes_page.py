@@ -35,6 +35,7 @@ class ChangesPage:
         self._undo_all = button("Undo all", lambda: self._undo([]), "destructive-action")
         taking = button("Take a checkpoint", lambda: channel.call("checkpoint", lambda _: self._read(), self.widget))
         self._count = label("", "dim-label", hexpand=True)
+        self._unseen = label("", "caption", "dim-label", margin_start=12, margin_end=12, margin_top=6, visible=False)
         self.widget = box(
             box(
                 label("Since", wrap=False),
@@ -50,6 +51,7 @@ class ChangesPage:
                 position=200,
                 shrink_end_child=False,
             ),
+            self._unseen,
             box(taking, self._count, self._undo_one, self._undo_all, is_row=True, margin=12),
             spacing=0,
         )
@@ -79,6 +81,8 @@ class ChangesPage:
                 self._choices.splice(1, self._choices.get_n_items() - 1, [text for _, text in self._checkpoints])
                 self._chooser.set_selected(ids.index(self._since) if self._since in ids else 0)
         self._show_rows(found["rows"])
+        self._unseen.set_label(found["unseen"])
+        self._unseen.set_visible(bool(found["unseen"]))
 
     def _show_rows(self, rows: dict[str, Any]) -> None:
         self._files.replace(rows)

@@ -22,7 +22,12 @@ def confirm(over: Any, heading: str, body: str, verb: str, confirmed: Callable[[
     dialog.set_response_appearance("confirm", Adw.ResponseAppearance.DESTRUCTIVE)
 
 
-def ask(over: Any, question: Mapping[str, Any], answered: Callable[[str], None]) -> None:
-    """Show a launch's question, with the refusal first."""
+def ask(
+    over: Any, question: Mapping[str, Any], answered: Callable[[str], None], skipped: Callable[[], None] | None
+) -> None:
+    """Show a launch's question, with the refusal first. With `skipped`, it can be left for later."""
     *allowing, refusing = question["choices"].items()
-    _show(over, question["summary"], dict([refusing, *allowing]), answered, extra_child=details(question))
+    dialog = _show(over, question["summary"], dict([refusing, *allowing]), answered, extra_child=details(question))
+    if skipped:
+        dialog.add_response("skip", "Skip")
+        dialog.connect("response::skip", lambda *_: skipped())

@@ -23,7 +23,14 @@ def _activity_page(channel: Channel) -> Any:
         def done(_: object) -> None:
             rows.update({key: {**rows.rows[key], "grant": None, "status": "Allowed now", "style": "success"}})
 
-        channel.call("grant", done, **rows.rows[key]["grant"])
+        def send() -> None:
+            channel.call("grant", done, **grant)
+
+        grant = rows.rows[key]["grant"]
+        if warning := rows.rows[key].get("warning"):
+            dialogs.confirm(rows.widget, f"Allow {grant['value']}?", warning, "Allow", send)
+        else:
+            send()
 
     rows = Rows("Hosts and notices", _NO_ACTIVITY, allow=allow)
     channel.follow("activity", rows.update)
@@ -74,7 +81,9 @@ class PanelWindow:
         hiding = button("Dismiss", lambda: self._messages.set_visible(False), "flat", icon="window-close-symbolic")
         self._messages = self._bar(self._message, hiding)
         self._waiting = label("", "heading", hexpand=True, ellipsize=Pango.EllipsizeMode.END)
-        self._questions = self._bar(self._waiting, button("Answer…", self._answer, "suggested-action"))
+        self._questions = self._bar(
+            self._waiting, button("Answer…", lambda: self._answer(self._launch["questions"]), "suggested-action")
+        )
         switcher = Adw.ViewSwitcher(stack=pages, policy=Adw.ViewSwitcherPolicy.WIDE, halign=Gtk.Align.CENTER)
         parts = (header, box(switcher, margin=6), Gtk.Separator(), pages, self._messages, self._questions)
         self.window = Adw.Window(default_width=680, default_height=720, content=box(*parts, spacing=0))
@@ -113,10 +122,14 @@ class PanelWindow:
             more = f" (and {len(questions) - 1} more)" if questions[1:] else ""
             self._waiting.set_label(questions[-1]["summary"] + more)
 
-    def _answer(self) -> None:
-        question = self._launch["questions"][-1]
+    def _answer(self, questions: list[dict[str, Any]]) -> None:
+        """Show the latest of these. Skip leads to the one before it."""
+        *older, question = questions
         dialogs.ask(
-            self.window, question, lambda key: self._channel.call("answer", number=question["number"], choice=key)
+            self.window,
+            question,
+            lambda key: self._channel.call("answer", number=question["number"], choice=key),
+            (lambda: self._answer(older)) if older else None,
         )
 
 
