@@ -82,7 +82,7 @@ def test_current_code_never_loads_the_table():
         import hermes_bwrap
 
         for module in pkgutil.walk_packages(hermes_bwrap.__path__, "hermes_bwrap."):
-            if "._compat" not in module.name:
+            if "._compat" not in module.name and ".panel.gtk." not in module.name:  # the system's Python runs those
                 importlib.import_module(module.name)
         print("hermes_bwrap.api" in sys.modules, "hermes_bwrap._compat" in sys.modules)
     """

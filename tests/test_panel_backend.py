@@ -30,7 +30,7 @@ def test_what_cannot_be_undone_is_said(home):
     with (site / "large").open("wb") as file:
         file.truncate(60 << 20)
     found = actions.changes(said.append, since)
-    assert "node_modules (rebuilt)" in found["unseen"]
+    assert "node_modules (can be rebuilt)" in found["unseen"]
     actions.undo(said.append, since, list(found["rows"]))
     assert said[-1].startswith("1 of 1 cannot be undone") and "Done" not in "".join(said)
 

@@ -34,7 +34,7 @@ def _arguments(command: Callable[..., None]) -> Callable[..., None]:
 @click.command(epilog=_NAMES)
 @click.option("--dry-run", is_flag=True, help="Only check it.")
 @_arguments
-def grant(words: tuple[str, ...], app: bool, dry_run: bool, **options: tuple[str, ...]) -> None:
+def grant(words: tuple[str, ...], app: bool, dry_run: bool = False, **options: tuple[str, ...]) -> None:
     """Give a profile one more permission."""
     with errors_reported(print_error):
         profile, names = _split(words)

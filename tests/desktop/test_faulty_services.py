@@ -190,7 +190,7 @@ def test_a_body_is_escaped_only_for_a_server_with_markup(session, send, capabili
     server = Service(
         session,
         NOTIFICATIONS,
-        GetServerInformation=returning("ssss", "test", "test", "1", "1.2"),
+        GetServerInformation=returning("ssss", "gnome-shell", "test", "1", "1.2"),
         GetCapabilities=returning("as", ["actions", capability]),
         Notify=lambda call: [*SHOWN(call), YES],
     )

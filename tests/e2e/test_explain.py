@@ -175,7 +175,7 @@ def test_the_default_profile_fits_a_screen_and_names_every_provider(home):
     assert len(text.splitlines()) <= 40 and max(map(len, text.splitlines())) <= 120
     assert set(PROVIDER_HOSTS) <= set(text.split())
     assert source(text, "not ask you") == "app.network.ask, built-in profile"
-    assert source(text, "ask you for") == "agent.network.ask, default"
+    assert source(text, "ask you for any") == "agent.network.ask, default"
 
 
 def test_a_profile_without_a_file(home):

@@ -70,10 +70,11 @@ def entry_file(user, name):
     return user.home / f".local/share/applications/hermes-bwrap-{name}.desktop"
 
 
-def entry(user, name):
+def entry(user, name, group="Desktop Entry"):
     checked = subprocess.run(["desktop-file-validate", entry_file(user, name)], capture_output=True, text=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
-    return dict(line.split("=", 1) for line in entry_file(user, name).read_text().splitlines()[1:])
+    groups = {lines[0]: lines[1:] for lines in map(str.splitlines, entry_file(user, name).read_text().split("\n\n"))}
+    return dict(line.split("=", 1) for line in groups[f"[{group}]"])
 
 
 def icon_colour(user, name):
@@ -109,6 +110,7 @@ def test_the_entry_starts_the_app_with_its_link_and_matches_its_window(user, des
     user.sit_at(desktop)
     succeed(user, "install", "--name", "probe", probe)
     assert entry(user, "probe")["Name"] == "Probe (sandboxed)"
+    assert entry(user, "probe", "Desktop Action panel")["Exec"] == f"{BIN}/hermes-bwrap panel probe"
     # gio leaves once the app has started, and the shell stays so that there is a launch to ask.
     script = 'gio launch "$@" && exec sleep 600'
     try:

@@ -98,7 +98,7 @@ def test_a_launch_is_watched_paused_undone_and_stopped(hermes, user, desktop, re
 
     turn_to(reader, "Changes")
     assert "Added, may be run" in reader.await_text("3 changed")
-    assert "Left out of undo: special" in reader.text()
+    assert "Left out of undo: " in (text := reader.text()) and "Changes are not seen in pipe" in text
     reader.click("page", "label")
     until(lambda: reader.content("Diff").endswith("-<b>old</b>\n+<i>new\n"), "the diff")
     desktop.keep_picture("panel-changes")

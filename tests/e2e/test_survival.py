@@ -9,6 +9,7 @@ import pytest
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import control_client
 from tests.support.notices import NOTIFICATIONS, NUMBER, Bus, Service, notice, returning
+from tests.support.questions import waiting
 from tests.support.waiting import becomes, until
 
 
@@ -41,12 +42,14 @@ def test_wrong_orders_and_a_stop_signal_end_nothing(start, user):
     assert app.ask("1") == 1
 
 
-def test_the_window_works_while_the_terminal_is_paused_and_its_messages_follow(start, desktop):
+def test_the_window_works_while_the_terminal_is_paused_and_its_messages_follow(start, desktop, user):
     outer, inner = os.openpty()
     with open(outer, "rb", buffering=0) as screen, open(inner, "wb") as terminal:
         app = start(preexec_fn=lambda: os.dup2(inner, 2))
         termios.tcflow(terminal, termios.TCOOFF)  # as Ctrl+S does
-        assert app.shell("for n in 1 2 3; do timeout 10 xdg-open https://example.invalid/$n || exit; done")[0] == 0
+        for number in (1, 2, 3):
+            assert app.shell(f"timeout 10 xdg-open https://example.invalid/{number}")[0] == 0
+            becomes(lambda: sum(question["missed"] for question in waiting(user)), number)
         app.page("document.body.style.background = 'red'")
         becomes(lambda: desktop.pixel(app.window, 5, -5), (255, 0, 0))
         app.process.terminate()

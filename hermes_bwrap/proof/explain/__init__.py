@@ -15,7 +15,7 @@ from hermes_bwrap.proof.explain.preview import PlanPreview
 from hermes_bwrap.proof.explain.sources import Sources
 from hermes_bwrap.text import escaped
 
-WIDTH = 116
+WIDTH = 120
 WINDOWS = Statement("show windows, and get your keys and clicks in them", ALWAYS)
 
 # Chromium takes a flag with one dash or two.
