@@ -1,5 +1,7 @@
 """KDE Plasma on Wayland."""
 
+import shutil
+
 from jeepney import DBusAddress, Properties, new_method_call
 from jeepney.io.blocking import open_dbus_connection
 
@@ -11,12 +13,15 @@ from tests.support.waiting import until
 
 class Plasma(Session):
     name = "KDE"
+    is_virtual = False  # KWin takes screenshots only with OpenGL, which it cannot have on an Xvfb
 
     def start_desktop(self, scale):
-        self.env |= {"QT_QUICK_BACKEND": "software", "KDE_FULL_SESSION": "true"}
+        version = "6" if shutil.which("kded6") else "5"
+        self.env |= {"QT_QUICK_BACKEND": "software", "KDE_FULL_SESSION": "true", "KDE_SESSION_VERSION": version}
         self.user.write(".config/kwinrc", f"[Xwayland]\nScale={scale}\n")  # as the display settings write it
         size = [f"--{side}={pixels // scale}" for side, pixels in zip(("width", "height"), SCREEN, strict=True)]
-        options = [f"--x11-display={self.screen.env['DISPLAY']}", "--xwayland", "--no-lockscreen", f"--scale={scale}"]
+        backend = "--virtual" if self.is_virtual else f"--x11-display={self.screen.env['DISPLAY']}"
+        options = [backend, "--xwayland", "--no-lockscreen", f"--scale={scale}"]
         self.start_compositor("kwin_wayland", *options, *size, self.reporter(), KWIN_COMPOSE="O2")
         self.join(**self.reported("DISPLAY", "WAYLAND_DISPLAY"), QT_QPA_PLATFORM="wayland")
         self.run("kcminit", "kcm_fonts_init")

@@ -48,7 +48,7 @@ def test_the_window_stays_above_an_app_in_full_screen(session, start, user, open
     go_full_screen(session, app)
     open_external(app, LINK)
     if session.name != "sway":  # a click on the notification's text opens the window
-        session.click(*session.await_word("link"))
+        session.click(*session.await_word("Show" if session.name == "XFCE" else "link"))
     session.await_word("Escape")
     session.click(30, 1100)  # after which an app may otherwise take the focus and the screen
     app.ask("win.focus(), new electron.BrowserWindow({fullscreen: true}).loadURL('about:blank'), 0")

@@ -4,12 +4,18 @@ import pytest
 from PIL import Image
 
 from tests.desktops.session import BLUE
+from tests.support.waiting import becomes
 
 
 @pytest.mark.parametrize("session", ["gnome", "plasma"], indirect=True)
-def test_in_a_home_without_a_folder_for_pictures(session, start, user):
+def test_in_a_home_without_a_folder_for_pictures(session, probe, user):
+    session.is_virtual = True
     session.start()
-    start()
+    user.profile("probe", f'[app]\npath = "{probe}"\n')
+    app = user.start("hermes-bwrap", "run", "probe")
+    app.ask("0")
+    session.x11.await_windows(1)
+    becomes(lambda: app.page("document.hasFocus()"), True)
     assert not (user.home / "Pictures").exists()
     snap = user.start("hermes-bwrap", "snap", "probe")
     if session.name == "GNOME":

@@ -1,6 +1,8 @@
 """What differs between desktops about the app's windows."""
 
-from tests.desktops.session import GREEN, RED
+import pytest
+
+from tests.desktops.session import BLUE, GREEN, RED
 from tests.e2e.test_windows import cancel_a_file_dialog
 from tests.support.waiting import becomes, until
 
@@ -19,7 +21,8 @@ def test_at_twice_the_scale(session, start):
     assert f"minimum size: {400 * ratio} by {300 * ratio}" in hints
     left, top, _, _ = session.place_of(RED)
     session.click(left + 800, top + 600)
-    becomes(lambda: app.page("seen.filter(e => e.type == 'mousedown').map(e => [e.x, e.y])"), [[400, 300]])
+    (click,) = until(lambda: app.page("seen.filter(e => e.type == 'mousedown').map(e => [e.x, e.y])"), "the click")
+    assert click == pytest.approx([400, 300], abs=1)  # GNOME rounds down to its own pixels
 
 
 def test_all_of_a_page_that_cannot_fit_the_screen_can_be_reached(session, start):
@@ -27,7 +30,8 @@ def test_all_of_a_page_that_cannot_fit_the_screen_can_be_reached(session, start)
     app = start('--window={"minWidth": 400, "minHeight": 620}', corners=[RED])
 
     def far_corner():
-        session.screen.do(*(word for y in range(900, 1200, 10) for word in ("mousemove", 800, y)))
+        bottom = session.place_of(BLUE)[3]
+        session.screen.do("mousemove", 800, bottom - 12, "mousemove", 800, bottom - 10)
         return session.place_of(GREEN)
 
     until(far_corner, "the far corner")

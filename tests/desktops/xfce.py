@@ -11,6 +11,10 @@ class Xfce(Session):
 
     def start_desktop(self, scale):
         self.join(**{name: self.screen.env[name] for name in ("DISPLAY", "XAUTHORITY")})
+        helper = f"Type=X-XFCE-Helper\nName=Own\nX-XFCE-Category=WebBrowser\nX-XFCE-Commands={self.user.home}/browser\n"
+        helper += f'X-XFCE-CommandsWithParameter={self.user.home}/browser "%s"\n'
+        self.user.write(".local/share/xfce4/helpers/own.desktop", f"[Desktop Entry]\n{helper}")
+        self.user.write(".config/xfce4/helpers.rc", "WebBrowser=own\n")  # XFCE has its own choice of browser
         self.set("xsettings", "/Gdk/WindowScalingFactor", "int", scale)
         self.spawn("xfsettingsd", "--disable-wm-check")
         until(lambda: self.x11.x.get_selection_owner(self.x11.x.get_atom("_XSETTINGS_S0")), "XFCE's settings")

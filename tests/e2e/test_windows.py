@@ -127,7 +127,7 @@ def cancel_a_file_dialog(app, desktop, screen, place):
     app.page(f"document.documentElement.style.cursor = {json.dumps(ONE_COLOUR_CURSOR)}")
     until(lambda: {0xFF123456} in [cursor_at(0), cursor_at(1)], "the page's cursor")
     answer = app.send("dialog.showOpenDialog(win, {})")
-    dialog = desktop.await_windows(2)[-1]
+    (dialog,) = set(desktop.await_windows(2)) - {app.window}
     until(lambda: desktop.active() == dialog and cursor_at(0) != {0xFF123456}, "the dialog's cursor")
     screen.do("key", "Escape")
     assert app.answer(answer)["canceled"]
