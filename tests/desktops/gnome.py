@@ -16,6 +16,8 @@ class Gnome(Session):
         self.run("gsettings", "set", INTERFACE, "scaling-factor", scale)
         self.run("gsettings", "set", INTERFACE, "enable-animations", "false")
         self.run("gsettings", "set", "org.gnome.shell", "welcome-dialog-last-shown-version", "'999'")
+        self.run("gsettings", "set", "org.gnome.mutter", "experimental-features", "[]")  # a nested one would not scale
+        self.user.write(".local/share/gnome-shell/lock-warning-shown", "")  # it would stay, and hold back all others
         size = {
             "MUTTER_DEBUG_DUMMY_MODE_SPECS": "{}x{}".format(*SCREEN),
             "MUTTER_DEBUG_DUMMY_MONITOR_SCALES": str(scale),
@@ -31,6 +33,7 @@ class Gnome(Session):
         self.await_name("org.freedesktop.Notifications")
         until(lambda: "Xft.dpi" in self.run("xrdb", "-query"), "GNOME's settings")
         self.evaluate("Main.overview.hide()")
+        self.click(5, 600)  # a nested GNOME 48 passes on no pointer event before the first click
 
     def evaluate(self, code):
         return self.call("org.gnome.Shell", "/org/gnome/Shell", "org.gnome.Shell.Eval", repr(code))

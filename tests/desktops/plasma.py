@@ -18,12 +18,15 @@ class Plasma(Session):
     def start_desktop(self, scale):
         version = "6" if shutil.which("kded6") else "5"
         self.env |= {"QT_QUICK_BACKEND": "software", "KDE_FULL_SESSION": "true", "KDE_SESSION_VERSION": version}
+        self.env |= {"XDG_MENU_PREFIX": "plasma-"} if version == "6" else {}
         self.user.write(".config/kwinrc", f"[Xwayland]\nScale={scale}\n")  # as the display settings write it
         size = [f"--{side}={pixels // scale}" for side, pixels in zip(("width", "height"), SCREEN, strict=True)]
         backend = "--virtual" if self.is_virtual else f"--x11-display={self.screen.env['DISPLAY']}"
         options = [backend, "--xwayland", "--no-lockscreen", f"--scale={scale}"]
         self.start_compositor("kwin_wayland", *options, *size, self.reporter(), KWIN_COMPOSE="O2")
         self.join(**self.reported("DISPLAY", "WAYLAND_DISPLAY"), QT_QPA_PLATFORM="wayland")
+        if version == "6" and scale != 1:
+            self.run("kscreen-doctor", f"output.1.scale.{scale}")
         self.run("kcminit", "kcm_fonts_init")
         self.spawn("plasmashell")
         self.await_name("org.freedesktop.Notifications")

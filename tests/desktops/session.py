@@ -102,7 +102,7 @@ class Session:
         self.run("xdotool", "windowminimize", window)
 
     def copy(self, text):
-        self.spawn("wl-copy", "--foreground", text)
+        self.spawn("wl-copy", text).wait(30)  # on GNOME it needs the focus until then, which wl-paste would take
         until(lambda: self.pasted() == text, "the clipboard")
 
     def pasted(self):

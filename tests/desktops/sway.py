@@ -13,7 +13,6 @@ class Sway(Session):
         self.user.write(
             ".config/sway/config", f"{output}\nswaybg_command -\nbindsym Mod1+F4 kill\nexec {self.reporter()}\n"
         )
-        self.user.write(".config/mako/config", "[mode=do-not-disturb]\ninvisible=1\n")
         self.start_compositor("sway", WLR_BACKENDS="x11", WLR_RENDERER="pixman")
         self.join(**self.reported("DISPLAY", "WAYLAND_DISPLAY", "SWAYSOCK"))
         self.spawn("mako")
@@ -23,7 +22,8 @@ class Sway(Session):
         self.run("swaymsg", "workspace", 2)
 
     def do_not_disturb(self):
-        self.run("makoctl", "set-mode", "do-not-disturb")
+        self.user.write(".config/mako/config", "invisible=1\n")
+        self.run("makoctl", "reload")
 
     def turn_dark(self):
         self.run("gsettings", "set", "org.gnome.desktop.interface", "color-scheme", "prefer-dark")

@@ -20,6 +20,10 @@ def agree(session, opened):
     becomes(lambda: [url for _, url in opened()], [LINK])
 
 
+def has_question_window(session):
+    return "Open example.invalid?" in map(session.x11.title, session.x11.windows())
+
+
 def go_full_screen(session, app):
     session.click(800, 700)
     until(lambda: app.page("seen.length"), "the click")
@@ -38,7 +42,20 @@ def test_a_link(session, start, opened, state):
     open_external(app, LINK)
     session.await_word("Open")
     session.keep_picture(f"{session.name}-question-{state}")
-    assert len(session.x11.windows()) == (2 if session.name == "sway" else 1)
+    assert has_question_window(session) == (session.name == "sway")
+    agree(session, opened)
+
+
+@pytest.mark.parametrize("session", ["sway"], indirect=True)
+def test_the_window_shows_while_another_program_is_in_full_screen(session, start, opened):
+    session.start()
+    app = start()
+    session.spawn("xev")
+    session.x11.await_windows(2)
+    until(lambda: not app.page("document.hasFocus()"), "the other program")
+    session.run("swaymsg", "fullscreen")
+    becomes(lambda: session.place_of(RED), None)
+    open_external(app, LINK)
     agree(session, opened)
 
 
@@ -48,12 +65,15 @@ def test_the_window_stays_above_an_app_in_full_screen(session, start, user, open
     go_full_screen(session, app)
     open_external(app, LINK)
     if session.name != "sway":  # a click on the notification's text opens the window
-        session.click(*session.await_word("Show" if session.name == "XFCE" else "link"))
-    session.await_word("Escape")
+        session.click(*session.await_word("Show" if session.name == "XFCE" else "from"))
+    until(lambda: has_question_window(session), "the window")
+    session.await_word("Open")
     session.click(30, 1100)  # after which an app may otherwise take the focus and the screen
     app.ask("win.focus(), new electron.BrowserWindow({fullscreen: true}).loadURL('about:blank'), 0")
-    session.x11.await_windows(3)
-    session.await_word("Escape")
+    app.ask("new electron.BrowserWindow({parent: win, width: 1500, height: 1100}).loadURL('about:blank'), 0")
+    session.x11.await_windows(4)
+    time.sleep(READING_SECONDS)  # for them to be drawn
+    session.await_word("Open")
     session.keep_picture(f"{session.name}-question-window")
     assert [each["missed"] for each in waiting(user)] == [False]
     agree(session, opened)

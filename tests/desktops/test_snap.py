@@ -1,5 +1,7 @@
 """`snap`, through each desktop's own portal."""
 
+import shutil
+
 import pytest
 from PIL import Image
 
@@ -9,6 +11,8 @@ from tests.support.waiting import becomes
 
 @pytest.mark.parametrize("session", ["gnome", "plasma"], indirect=True)
 def test_in_a_home_without_a_folder_for_pictures(session, probe, user):
+    if session.name == "KDE" and shutil.which("kded6"):
+        pytest.skip("KWin 6 has OpenGL, and so screenshots, only with a GPU.")
     session.is_virtual = True
     session.start()
     user.profile("probe", f'[app]\npath = "{probe}"\n')

@@ -16,6 +16,9 @@ class Xfce(Session):
         self.user.write(".local/share/xfce4/helpers/own.desktop", f"[Desktop Entry]\n{helper}")
         self.user.write(".config/xfce4/helpers.rc", "WebBrowser=own\n")  # XFCE has its own choice of browser
         self.set("xsettings", "/Gdk/WindowScalingFactor", "int", scale)
+        for name in ("/Net/ThemeName", "/Net/IconThemeName"):  # XFCE's own are not installed
+            self.set("xsettings", name, "string", "Adwaita")
+        self.user.write(".config/gtk-3.0/gtk.css", "button label { color: black; }")  # or too pale to be read back
         self.spawn("xfsettingsd", "--disable-wm-check")
         until(lambda: self.x11.x.get_selection_owner(self.x11.x.get_atom("_XSETTINGS_S0")), "XFCE's settings")
         self.spawn("xfwm4")

@@ -2,6 +2,7 @@
 
 from Xlib import X, Xatom
 
+from hermes_bwrap.display.host import sway
 from hermes_bwrap.display.host.connection import XConnection
 from hermes_bwrap.display.host.interface import FROM_USER, Window
 
@@ -17,6 +18,8 @@ class XQuestionWindow:
         states = map(self._server.atom, ("_NET_WM_STATE_ABOVE", "_NET_WM_STATE_DEMANDS_ATTENTION"))
         self._server.ask_window_manager(self._window, "_NET_WM_STATE", True, *states, FROM_USER)
         self._server.ask_window_manager(self._window, "_NET_ACTIVE_WINDOW", FROM_USER, X.CurrentTime)
+        sway.float_above(self._window.id, self._window.id)
 
     def stay_above(self, frame: Window) -> None:
         self._window.change_property(Xatom.WM_TRANSIENT_FOR, Xatom.WINDOW, 32, [frame.id])
+        sway.float_above(self._window.id, frame.id)

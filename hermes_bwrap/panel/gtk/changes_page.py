@@ -104,9 +104,9 @@ class ChangesPage:
 
     def _undo(self, paths: list[str]) -> None:
         def undo() -> None:
-            self._channel.call("undo", lambda _: self._read(), self.widget, since=since, paths=paths or listed)
+            self._channel.call("undo", lambda _: self._read(), self.widget, since=since, paths=chosen)
 
-        since, listed = self._since, list(self._files.rows)
-        what = self._files.rows[paths[0]]["title"] if paths else f"all {len(listed):,} changes"
+        since, chosen = self._since, paths or list(self._files.rows)
+        what = self._files.rows[chosen[0]]["title"] if len(chosen) == 1 else f"all {len(chosen):,} changes"
         body = "Added files are removed, and the others are put back. A checkpoint is taken first. Commits stay."
         confirm(self.widget, f"Undo {what}?", body, "Undo", undo)
