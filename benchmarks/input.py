@@ -88,6 +88,7 @@ def test_key_to_pixel_during_a_download(desktop, apps, server):
 
 def test_key_to_pixel_during_a_flood(desktop, start):
     app = start(profile=f'[app.network]\nask = false\n[app.files]\nread = ["{traffic.__file__}"]')
+    app.page(COUNTING)
     delays = {"idle": key_delays(desktop, app)}
     app.ask(f"require('child_process').spawn('{traffic.PROGRAM[0]}', {[*traffic.PROGRAM[1:], 'flood']}), 0")
     time.sleep(2)

@@ -5,6 +5,7 @@ from functools import partial
 from benchmarks.figures import report, rounds
 from benchmarks.processes import milliseconds_of
 from tests.support.git import repository
+from tests.support.parts import BIN
 
 FILES = 1000
 
@@ -16,7 +17,7 @@ def test_live_grants(start, user):
     site("git add .; git commit -qm files")
 
     def change(command, option):
-        taken = milliseconds_of(user, "hermes-bwrap", command, "probe", option, site.folder)
+        taken = milliseconds_of(user, BIN / "hermes-bwrap", command, "probe", option, site.folder)
         assert (app.shell(f"cat {site.folder}/first")[0] == 0) == (command == "grant")
         return taken
 

@@ -174,10 +174,11 @@ def checkpoint(target: _Word = HERMES.name) -> int:
 
 
 def changes(
-    target: _Word = HERMES.name, *, since: int | None = None, diff: bool = False, say: _Say = None
+    target: _Word = HERMES.name, *, since: int | None = None, diff: bool = False, only: _Word = "", say: _Say = None
 ) -> list[dict[str, Any]]:
-    """Return each folder as `hermes-bwrap changes --json` has it."""
-    found = checkpoints.changes(checkpoints.profile_for(_target(target)), since, _saying(say), with_diff=diff)
+    """Return each folder as `hermes-bwrap changes --json` has it. `only` leaves out all changes but one path's."""
+    profile = checkpoints.profile_for(_target(target))
+    found = checkpoints.changes(profile, since, _saying(say), with_diff=diff, only=os.fspath(only))
     return [checkpoints.described(each, with_diff=diff) for each in found]
 
 

@@ -34,5 +34,9 @@ def test_what_cannot_be_undone_is_said(home):
     actions.undo(said.append, since, list(found["rows"]))
     assert said[-1].startswith("1 of 1 cannot be undone") and "Done" not in "".join(said)
 
+    for name in ("one", "two"):
+        (site / name).write_text(f"{name}\n")
+    assert actions.diff(said.append, since, f"{site}/two")[1:] == ["+two"]
+
     api.revoke(api.load_profile(), checkpoints=True)
     assert "no undo" in describe("hermes")["lists"][0]["entries"][0]["note"]

@@ -59,7 +59,7 @@ def take(profile: Profile) -> Checkpoint:
 
 
 def changes(
-    profile: Profile, since: int | None, say: Callable[[str], None], *, with_diff: bool = False
+    profile: Profile, since: int | None, say: Callable[[str], None], *, with_diff: bool = False, only: str = ""
 ) -> list[FolderChanges]:
     """Compare each folder with a checkpoint, by default the latest launch's first. `say` hears of one passed over."""
     store, found, denied = _store(profile), [], denied_paths(profile)
@@ -73,7 +73,7 @@ def changes(
                 say(f"{escaped(folder)} is passed over, since it is gone. To get its files back, make it again.")
             else:
                 now = _read(profile, store, folder, origin)
-                comparison = store.compare(folder, origin.folders[folder], now, with_diff=with_diff)
+                comparison = store.compare(folder, origin.folders[folder], now, with_diff=with_diff, only=only)
                 found.append(FolderChanges(folder, origin, *comparison))
     return found
 

@@ -22,8 +22,7 @@ class Actions:
 
     def __init__(self, target: str) -> None:
         self.target = target
-        self._diffs: dict[str, str] = {}  # by path, from the latest `changes`
-        self._left_out: set[str] = set()  # of those paths, the ones that cannot be undone
+        self._left_out: set[str] = set()  # the paths of the latest `changes` that cannot be undone
 
     def grant(self, say: Say, name: str, value: Any, app: bool = False) -> None:
         api.grant(api.load_profile(self.target), app=app, say=say, **{name: value})
@@ -59,15 +58,15 @@ class Actions:
 
     def changes(self, say: Say, since: int | None) -> dict[str, object]:
         """Return the checkpoints, the latest first, a row for each changed path, and what checkpoints leave out."""
-        known, rows, diffs, left_out = api.list_checkpoints(self.target)[::-1], {}, {}, set()
+        known, rows, left_out = api.list_checkpoints(self.target)[::-1], {}, set()
         try:
-            folders = api.changes(self.target, since=since, diff=True, say=say) if known else []
+            folders = api.changes(self.target, since=since, say=say) if known else []
         except api.LaunchError as error:  # another checkpoint can still be chosen
             folders = []
             say(printable(error.cause))
         for folder in folders:
             for change in folder["changes"]:
-                diffs[path := f"{folder['path']}/{change['path']}"] = change["diff"]
+                path = f"{folder['path']}/{change['path']}"
                 notes = [change["left_out"] and f"Left out of undo: {change['left_out']}", change["mark"]]
                 left_out |= {path} if change["left_out"] else set()
                 rows[path] = {
@@ -76,7 +75,7 @@ class Actions:
                     "status": change["change"].capitalize() + (", may be run" if change["mark"] else ""),
                     "style": "warning" if change["mark"] else _STYLES.get(change["change"]),
                 }
-        self._diffs, self._left_out = diffs, left_out
+        self._left_out = left_out
         unseen = [f"{escaped(one['path'])} ({one['reason']})" for folder in folders for one in folder["left_out"]]
         more = f" and {len(unseen) - _MOST_UNSEEN:,} more" * (len(unseen) > _MOST_UNSEEN)
         return {
@@ -85,8 +84,9 @@ class Actions:
             "unseen": f"Changes are not seen in {', '.join(unseen[:_MOST_UNSEEN])}{more}." if unseen else "",
         }
 
-    def diff(self, say: Say, path: str) -> list[str]:
-        lines = self._diffs.get(path, "").split("\n")[:-1]
+    def diff(self, say: Say, since: int | None, path: str) -> list[str]:
+        folders = api.changes(self.target, since=since, diff=True, only=path)
+        lines = [line for folder in folders for change in folder["changes"] for line in change["diff"].split("\n")[:-1]]
         shown = ["\t".join(map(escaped, line[:_MOST_CHARACTERS].split("\t"))) for line in lines[:MOST_DIFF_LINES]]
         is_cut = len(lines) > MOST_DIFF_LINES or any(len(line) > _MOST_CHARACTERS for line in lines)
         return ["This diff is cut short. `hermes-bwrap changes --diff` has all of it."] * is_cut + shown

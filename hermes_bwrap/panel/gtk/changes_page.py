@@ -20,6 +20,7 @@ class ChangesPage:
         self._checkpoints: list[list[Any]] = []  # each one's id and text
         self._since: int | None = None
         self._path: str | None = None
+        self._is_reading_diff = False
         self._choices = Gtk.StringList.new([_LATEST_START])
         self._chooser = name(Gtk.DropDown(model=self._choices, hexpand=True), "Since")
         self._on_choice = self._chooser.connect("notify::selected", lambda *_: self._choose())
@@ -93,8 +94,22 @@ class ChangesPage:
         self._path = path
         self._undo_one.set_sensitive(path is not None)
         self._diff_pane.set_visible(path is not None)
-        if path is not None:
-            self._channel.call("diff", lambda lines: self._show_diff(lines) if path == self._path else None, path=path)
+        self._diff.get_buffer().set_text("")
+        self._read_diff()
+
+    def _read_diff(self) -> None:
+        """Read one at a time, so that running through the list with an arrow key starts no flood of them."""
+
+        def finish(lines: list[str] | None = None) -> None:
+            self._is_reading_diff = False
+            if path != self._path:
+                self._read_diff()
+            elif lines is not None:
+                self._show_diff(lines)
+
+        if (path := self._path) is not None and not self._is_reading_diff:
+            self._is_reading_diff = True
+            self._channel.call("diff", finish, failed=finish, since=self._since, path=path)
 
     def _show_diff(self, lines: list[str]) -> None:
         (text := self._diff.get_buffer()).set_text("" if lines else "There are no lines to compare.")

@@ -85,11 +85,13 @@ class Store(NamedTuple):
         catalog.write(self.path, [*known, new])
         return new
 
-    def compare(self, folder: str, old: State, new: State, *, with_diff: bool = False) -> changes.Comparison:
+    def compare(
+        self, folder: str, old: State, new: State, *, with_diff: bool = False, only: str = ""
+    ) -> changes.Comparison:
         if not old.tree and not new.tree:
             return changes.Comparison([], {})
-        top = os.fsencode(folder)
-        return changes.parse(self._run("compare.main", top=top, old=old.tree, new=new.tree, with_diff=with_diff))
+        request = {"top": os.fsencode(folder), "with_diff": with_diff, "only": os.fsencode(only)}
+        return changes.parse(self._run("compare.main", old=old.tree, new=new.tree, **request))
 
     def restore(self, folder: str, saved: State, wanted: State, paths: Sequence[str]) -> list[list[str]]:
         """Make these paths as in `wanted`, where they still are as in `saved`. Return the lines of the answer."""

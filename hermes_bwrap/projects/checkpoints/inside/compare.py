@@ -11,14 +11,15 @@ from .trees import ABSENT, Entry
 _PIECE = 1000  # characters of a diff in one line of the answer
 
 
-def main(top: bytes, old: str, new: str, with_diff: bool) -> None:
+def main(top: bytes, old: str, new: str, with_diff: bool, only: bytes) -> None:
+    """With `only`, the changes of that whole path alone are reported, since each diff starts git."""
     before, now = trees.read(old), trees.read(new)
     for path, (state, _) in sorted(now.items()):
         if isinstance(state, str):
             tell("left out", path, state)
     with git.blobs() as read:
         for path, was, become in trees.differences(before, now):
-            if "denied" not in (was[0], become[0]):
+            if "denied" not in (was[0], become[0]) and only in (b"", top + b"/" + os.fsencode(path)):
                 tell("change", path, _state(was), _state(become), _mark(os.fsdecode(top), path, was, become, read))
                 text = _diff(was, become) if with_diff else ""
                 for start in range(0, len(text), _PIECE):
