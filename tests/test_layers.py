@@ -98,6 +98,7 @@ def test_a_launch_sets_no_attribute_of_another_object():
         (file, ast.unparse(node))
         for file, tree in TREES.items()
         if file.startswith(("cli/", "manage/", "launch/", "permissions/", "network/"))
+        if file != "network/h11_linear.py"  # which mends a library, once, on import
         for node in ast.walk(tree)
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
     ]

@@ -8,6 +8,7 @@ from typing import cast
 
 import h11
 
+from hermes_bwrap.network import h11_linear
 from hermes_bwrap.network.proxy_replies import BAD_REQUEST, Refused, Unreachable
 from hermes_bwrap.network.proxy_request import MAX_HEAD, Head, parse_authority
 from hermes_bwrap.network.rules import Destination
@@ -36,8 +37,8 @@ class HttpTransaction:
         self.to_server = bytearray()
         self.answered = False  # once true, it is too late for a reply of the proxy's own
         self._body_left = 0  # of a response that states its length
-        self._client = h11.Connection(h11.SERVER, MAX_HEAD)
-        self._server = h11.Connection(h11.CLIENT, MAX_HEAD)
+        self._client = h11_linear.Connection(h11.SERVER, MAX_HEAD)
+        self._server = h11_linear.Connection(h11.CLIENT, MAX_HEAD)
         self._client.receive_data(head.untrusted_head + head.untrusted_rest)
         untrusted_request = self._read_request(tunnel)
         self._method = untrusted_request.method

@@ -11,6 +11,7 @@ from http import HTTPStatus
 
 import h11
 
+from hermes_bwrap.network import h11_linear
 from hermes_bwrap.network.threaded_server import Client, ThreadedServer
 
 MOST_CONNECTIONS = 16
@@ -34,7 +35,7 @@ class CallbackServer(ThreadedServer):
 
     def _answer(self, client: Client) -> None:
         client.settimeout(ANSWER_SECONDS)
-        request, _ = _receive(h11.Connection(h11.SERVER), client)
+        request, _ = _receive(h11_linear.Connection(h11.SERVER), client)
         if not isinstance(request, h11.Request):
             return
         host = dict(request.headers).get(b"host", b"").lower()  # another name would be a web page's, by DNS rebinding
@@ -51,7 +52,7 @@ class CallbackServer(ThreadedServer):
         for inside in self._dial():
             with inside, contextlib.suppress(OSError):
                 inside.settimeout(ANSWER_SECONDS)
-                http = h11.Connection(h11.CLIENT)
+                http = h11_linear.Connection(h11.CLIENT)
                 request = h11.Request(method="GET", target=target, headers=[(b"Host", host), (b"Connection", b"close")])
                 inside.sendall((http.send(request) or b"") + (http.send(h11.EndOfMessage()) or b""))
                 untrusted_head, untrusted_body = _receive(http, inside)

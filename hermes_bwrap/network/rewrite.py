@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import h11
 
+from hermes_bwrap.network import h11_linear
+
 MAX_HEAD_BYTES = 64 * 1024
 
 
@@ -44,8 +46,8 @@ class RewritingConnection:
         self.answers_over = False
         self.paused = False  # the client is ahead of the server: read no more from it
         self._rules = rules
-        self._client = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
-        self._server = h11.Connection(h11.CLIENT, MAX_HEAD_BYTES)
+        self._client = h11_linear.Connection(h11.SERVER, MAX_HEAD_BYTES)
+        self._server = h11_linear.Connection(h11.CLIENT, MAX_HEAD_BYTES)
         self._upgraded = False
 
     def from_client(self, untrusted_data: bytes) -> None:

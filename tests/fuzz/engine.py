@@ -9,6 +9,8 @@ from pathlib import Path
 
 import atheris
 
+import hermes_bwrap
+
 NETWORK_EVENTS = ("socket.connect", "socket.bind", "socket.send", "socket.get")
 
 
@@ -18,8 +20,12 @@ def forbid_network(event, _arguments):
 
 
 def main(group, folder, *arguments):
-    with atheris.instrument_imports(include=["hermes_bwrap", "h11"]):
+    # The package's own finder would come before atheris's, and no module would report its coverage.
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, hermes_bwrap._Finder)]
+    with atheris.instrument_imports(include=["hermes_bwrap", "h11", "dnslib"]):
         targets = importlib.import_module(f"tests.fuzz.{group}").TARGETS
+    loaders = {type(module.__loader__) for name, module in sys.modules.items() if name.startswith("hermes_bwrap.")}
+    assert {loader.__name__ for loader in loaders} == {"AtherisSourceFileLoader"}, "the package is not instrumented"
     corpus, dictionary = Path(folder, "corpus"), Path(folder, "words")
     corpus.mkdir(parents=True, exist_ok=True)
     for index, target in enumerate(targets):

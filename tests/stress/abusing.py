@@ -81,15 +81,18 @@ class Abuse:
             self._desktop.point(app.window, 50, 50)
             self._desktop.do("type", "--delay", "0", "unread" * 100)
         memory, (descriptors, threads) = megabytes(launcher, "VmHWM"), map(max, zip(*counts, strict=True))
+        proxy = app.find("proxy_server")
+        proxy_memory = megabytes(proxy, "VmHWM") if proxy else 0
         began = time.monotonic()
         self._desktop.press_close_button(app.window)
         assert app.wait() == 0, app.output
         seconds = time.monotonic() - began
         print(
             f"\n{' '.join(map(str, words[:2]))}: achieved {(app.app_home / 'achieved').read_text()}; the launcher had "
-            f"{memory} MB, {descriptors} descriptors and {threads} threads, and closed in {seconds:.1f} s"
+            f"{memory} MB, {descriptors} descriptors and {threads} threads, and closed in {seconds:.1f} s; "
+            f"the proxy had {proxy_memory} MB"
         )
-        assert memory <= MOST_MEGABYTES and descriptors <= MOST_DESCRIPTORS and threads <= MOST_THREADS
+        assert memory + proxy_memory <= MOST_MEGABYTES and descriptors <= MOST_DESCRIPTORS and threads <= MOST_THREADS
         assert "Traceback" not in app.output and len(app.output) < 8000
         self._log_bytes = {
             log.stem: sum(file.stat().st_size for file in log.parent.glob(f"{log.name}*"))
