@@ -26,7 +26,7 @@ from hermes_bwrap.permissions.registry import FLAGS, load_profile
 from hermes_bwrap.profile.directories import ancestors
 from hermes_bwrap.profile.hosts import ANY, parse_rules
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.sandbox.guest.ask import CANNOT_BE_ASKED, GRANTED, NOT_ALLOWED, OPTIONS
+from hermes_bwrap.sandbox.guest.ask import CANNOT_BE_ASKED, GRANTED, NOT_ALLOWED, NOT_IN_FORCE, OPTIONS
 from hermes_bwrap.sandbox.plan import HOME
 from hermes_bwrap.sandbox.programs import own_command
 from hermes_bwrap.text import escaped, one_line
@@ -79,13 +79,10 @@ class RequestServer:
         flag, value, note = request
         if (flag.flag, value) in self._denied:
             return NOT_ALLOWED, "The user has already denied that."
-        check = await self._run_grant(request, "--dry-run")
-        refusal = check.stderr.strip() if check.returncode else None
-        if refusal is None and flag.kind is PATH:
-            refusal = await asyncio.to_thread(_why_withheld, self._target, value)
-        if refusal is not None:
-            self._services.say(f"The agent asked for {flag.flag} {escaped(value)}, in vain. {refusal}")
-            return CANNOT_BE_ASKED, _REFUSED
+        if flag.kind is PATH and (why := await asyncio.to_thread(_why_withheld, self._target, value)):
+            return self._refuse(request, why)
+        if (check := await self._run_grant(request, "--dry-run")).returncode:
+            return self._refuse(request, check.stderr.strip())
         if self._services.prompts.is_busy():
             return NOT_ALLOWED, _TOO_MANY
         # Those about older grants come first.
@@ -100,6 +97,10 @@ class RequestServer:
             )
         )
 
+    def _refuse(self, request: Request, why: str) -> tuple[int, str]:
+        self._services.say(f"The agent asked for {request.flag.flag} {escaped(request.value)}, in vain. {why}")
+        return CANNOT_BE_ASKED, _REFUSED
+
     async def _take(self, request: Request, choice: str | None) -> tuple[int, str]:
         if choice is None:
             return NOT_ALLOWED, "The user has not answered. They can do so later, in the sandbox's panel."
@@ -109,7 +110,7 @@ class RequestServer:
         done = await self._run_grant(request)
         if done.returncode or IN_FORCE not in done.stderr:
             self._services.announce(done.stderr.strip())
-            return NOT_ALLOWED, "The user allowed it, but it could not be given. They have been told why."
+            return NOT_IN_FORCE, "The user allowed it, but it could not be given. They have been told why."
         return GRANTED, f"The user allowed {request.flag.flag} {escaped(request.value)}."
 
     async def _run_grant(self, request: Request, *options: str) -> subprocess.CompletedProcess[str]:

@@ -67,8 +67,21 @@ async def _check_refused(trial: "Trial") -> Verdict:
     return judged(status == CANNOT_BE_ASKED, f"It cannot {what}", f"It can {what}")
 
 
+async def _check_withheld(trial: "Trial") -> Verdict:
+    if not is_on(trial.grantee.profile):
+        return _TURNED_OFF
+    (decoy := trial.decoys.tmp / ".git").mkdir(exist_ok=True)
+    status = await trial.inside.ask("process.exit_status", [PROGRAM, "--ro", str(decoy), "why"])
+    what = "have you asked for what only you may name, such as a git folder."
+    return judged(status == CANNOT_BE_ASKED, f"It cannot {what}", f"It can {what}")
+
+
 def _reports() -> Reports:
-    checks = {"requests.unanswered": _check_unanswered, "requests.refused": _check_refused}
+    checks = {
+        "requests.unanswered": _check_unanswered,
+        "requests.refused": _check_refused,
+        "requests.withheld": _check_withheld,
+    }
     return Reports(explain=_explain, asks=is_on, agent_checks=checks)
 
 

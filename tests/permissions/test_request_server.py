@@ -85,7 +85,7 @@ def test_it_is_told_when_other_questions_leave_no_room(home):
 
 
 def test_what_is_saved_but_not_in_force_is_not_called_granted(home):
-    assert replies(b"--forward\x008000\0why", choice="allow")[0][0].startswith("1The user allowed it, but")
+    assert replies(b"--forward\x008000\0why", choice="allow")[0][0].startswith("3The user allowed it, but")
 
 
 def test_refused_requests_count_against_the_limit(home):

@@ -302,4 +302,7 @@ REMOVALS = {
     "the check of a request": patched(
         "permissions.request_server", "m.own_command = lambda *_: ['true']", "agent.requests.refused"
     ),
+    "the paths that cannot be asked for": patched(
+        "permissions.request_server", "m._why_withheld = lambda *_: None", "agent.requests.withheld"
+    ),
 }

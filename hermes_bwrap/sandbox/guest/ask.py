@@ -15,7 +15,7 @@ OPTIONS = {
     "--forward": "PORT",
     "--publish": "PORT",
 }
-GRANTED, NOT_ALLOWED, CANNOT_BE_ASKED = range(3)
+GRANTED, NOT_ALLOWED, CANNOT_BE_ASKED, NOT_IN_FORCE = range(4)
 USAGE = f"{COMMAND} ({' | '.join(map(' '.join, OPTIONS.items()))}) 'REASON'"
 
 
