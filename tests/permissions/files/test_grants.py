@@ -309,8 +309,9 @@ def test_a_lost_mask_is_put_back_each_time(bench, live, path, change, more):
     assert (process.returncode, said.count(f"{path} was made anew, and is hidden again")) == (0, 1)
 
 
-SERVE = "python3 -c 'import socket as s; a = s.create_server(\"p/a/socket\", family=s.AF_UNIX); {}'".format
-CONNECT = 's.socket(s.AF_UNIX).connect("p/a/socket")'
+# No other test may bind this name: a socket is hidden while the host has one of the same name, in any folder.
+SERVE = "python3 -c 'import socket as s; a = s.create_server(\"p/a/left-behind\", family=s.AF_UNIX); {}'".format
+CONNECT = 's.socket(s.AF_UNIX).connect("p/a/left-behind")'
 
 
 @pytest.mark.parametrize("was_stale", [False, True])
@@ -333,7 +334,7 @@ def test_a_socket_that_the_host_binds_again_is_hidden_each_time(bench, live, mon
 
 def test_a_later_run_can_delete_and_bind_the_socket_that_an_earlier_one_left(bench):
     assert bench.works(SERVE("pass"), write=["p"])
-    again = f"rm p/a/socket && {SERVE(f'import time; time.sleep(.2); {CONNECT}')}"
+    again = f"rm p/a/left-behind && {SERVE(f'import time; time.sleep(.2); {CONNECT}')}"
     assert bench.works(again, "rm -r p/a", write=["p"]) == [again, "rm -r p/a"]
     assert bench.said == []
 
