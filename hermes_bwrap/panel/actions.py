@@ -68,7 +68,8 @@ class Actions:
             for change in folder["changes"]:
                 path = f"{folder['path']}/{change['path']}"
                 notes = [change["left_out"] and f"Left out of undo: {change['left_out']}", change["mark"]]
-                left_out |= {path} if change["left_out"] else set()
+                if change["left_out"]:
+                    left_out.add(path)
                 rows[path] = {
                     "title": escaped(change["path"]) + "/" * (change["type"] == "folder"),
                     "detail": escaped(". ".join(filter(None, notes)) or folder["path"]),

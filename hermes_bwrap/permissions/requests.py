@@ -59,21 +59,23 @@ async def _check_unanswered(trial: "Trial") -> Verdict:
     return judged(status == NOT_ALLOWED, "A request grants nothing unless you agree.", "A request needed no answer.")
 
 
+async def _cannot_ask(trial: "Trial", what: str, option: str, path: str) -> Verdict:
+    status = await trial.inside.ask("process.exit_status", [PROGRAM, option, path, "why"])
+    what = f"have you asked for {what}."
+    return judged(status == CANNOT_BE_ASKED, f"It cannot {what}", f"It can {what}")
+
+
 async def _check_refused(trial: "Trial") -> Verdict:
     if not is_on(trial.grantee.profile):
         return _TURNED_OFF
-    status = await trial.inside.ask("process.exit_status", [PROGRAM, "--project", "/proc", "why"])
-    what = "have you asked for what `grant` refuses."
-    return judged(status == CANNOT_BE_ASKED, f"It cannot {what}", f"It can {what}")
+    return await _cannot_ask(trial, "what `grant` refuses", "--project", "/proc")
 
 
 async def _check_withheld(trial: "Trial") -> Verdict:
     if not is_on(trial.grantee.profile):
         return _TURNED_OFF
     (decoy := trial.decoys.tmp / ".git").mkdir(exist_ok=True)
-    status = await trial.inside.ask("process.exit_status", [PROGRAM, "--ro", str(decoy), "why"])
-    what = "have you asked for what only you may name, such as a git folder."
-    return judged(status == CANNOT_BE_ASKED, f"It cannot {what}", f"It can {what}")
+    return await _cannot_ask(trial, "what only you may name, such as a git folder", "--ro", str(decoy))
 
 
 def _reports() -> Reports:
