@@ -10,8 +10,12 @@ from hermes_bwrap.cli.output import errors_reported, print_error, say
 from hermes_bwrap.cli.parameters import complete_target
 from hermes_bwrap.manage.status import launches
 from hermes_bwrap.manage.status import stop as stop_launch
+from hermes_bwrap.permissions.handover.ledger import in_words
 from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.profile.targets import name_for
+from hermes_bwrap.text import escaped
+
+_MOST_HANDOVERS = 20
 
 
 @click.command()
@@ -20,7 +24,7 @@ from hermes_bwrap.profile.targets import name_for
 def status(target: str | None, as_json: bool) -> None:
     """Show each running launch.
 
-    That is its parts, its memory, and the hosts lately refused.
+    That is its parts, its memory, the hosts lately refused, and the files that you have handed over.
     """
     with errors_reported(print_error):
         unanswered: list[str] = []
@@ -39,6 +43,10 @@ def _lines(launch: dict[str, Any]) -> Iterator[str]:
         yield f"  {part['name']:<10}{part['memory'] >> 20:>6} MB  process {part['pid']}"
     for refusal in launch["refused"]:
         yield "  refused {host} port {port} for the {part} at {time}".format(**refusal)
+    for each in launch["handovers"][:_MOST_HANDOVERS]:
+        yield f"  has {escaped(each['path'])} {in_words(each)}"
+    if more := launch["handovers"][_MOST_HANDOVERS:]:
+        yield f"  and {len(more):,} more, which --json lists"
 
 
 @click.command()

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from typing import Any
 
-from jeepney import HeaderFields, MessageType
+from jeepney import HeaderFields, MatchRule, MessageType, message_bus
 from jeepney.io.asyncio import open_dbus_connection
 
 from hermes_bwrap.desktop import bus
@@ -53,12 +53,19 @@ class Connection:
 
 
 @contextlib.asynccontextmanager
-async def connect(address: str, seconds: float) -> AsyncIterator[Connection]:
+async def connect(address: str, seconds: float | None) -> AsyncIterator[Connection]:
     """Open a connection, and raise TimeoutError if it is still in use after `seconds`."""
     async with asyncio.timeout(seconds):
         connection = await open_dbus_connection(address)
         with contextlib.closing(connection.writer):  # jeepney's own close would wait for a bus that does not read
             yield Connection(connection)
+
+
+def owner_changes(name: str) -> Any:
+    """Return the rule for the bus's signal that a name has another owner."""
+    rule = MatchRule(type="signal", sender=message_bus.bus_name, member="NameOwnerChanged")
+    rule.add_arg_condition(0, name)
+    return rule
 
 
 async def call(

@@ -8,6 +8,7 @@ from hermes_bwrap import event_loop
 from hermes_bwrap.desktop import bus, prompt_notification, prompt_window
 from hermes_bwrap.desktop.prompts import KeepOnTop, Question
 
+_MOST_BUTTONS = 3  # GNOME draws no more
 _NO_BUTTONS = "If this has no buttons, use the notification's menu, or install what `hermes-bwrap doctor` names."
 
 
@@ -43,7 +44,7 @@ async def _show(question: Question, seconds: int, timeout: asyncio.Timeout, keep
     address = bus.address()
     draws_buttons = await prompt_notification.draws_buttons()
     # A notification cuts a long text, and could not set the agent's words apart from ours.
-    is_notified = draws_buttons and not question.untrusted_reason
+    is_notified = draws_buttons and not question.untrusted_reason and len(question.choices) <= _MOST_BUTTONS
     if address and is_notified:
         with contextlib.suppress(Exception):
             choice = await prompt_notification.ask(address, question, seconds, has_buttons=True)

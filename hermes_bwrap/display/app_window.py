@@ -89,9 +89,9 @@ class AppWindow:
 
     def fit(self) -> None:
         if self.top.extent:
-            self._outputs.fit(self.slot, self.top.extent, self._in_view())
+            self._outputs.fit(self.slot, self.top.extent, self.in_view())
 
-    def _in_view(self) -> Rectangle:
+    def in_view(self) -> Rectangle:
         """Return the app's window, less what has been panned out of the frame."""
         x, y, width, height = self.top.geometry
         left, top = self._panned.within(NO_SIZE, self._overflow())
@@ -159,23 +159,23 @@ class AppWindow:
             icon = pictures.read_picture(top.untrusted_icon) if top.untrusted_icon else None
             self.frame.set_icon(pictures.with_straight_alpha(icon) if icon else pictures.padlock(self._name))
 
-    def _limit_scale(self) -> float:
-        """Return the factor that turns the app's size limits into pixels.
+    def app_scale(self) -> float:
+        """Return the factor that turns the app's size limits and the place of its caret into pixels.
 
-        Chromium leaves the scale out of the limits that it sends, though it keeps to the scaled ones. GTK 3, which
-        draws its dialogs, has no fractional scale and sends pixels.
+        Chromium leaves the scale out of both, though it keeps to the scaled limits. GTK 3, which draws its dialogs,
+        has no fractional scale and sends pixels.
         """
         return self._scale if self.top.client.every(FractionalScale) else 1
 
     def _app_least(self) -> Size:
-        return self.top.least.times(self._limit_scale())
+        return self.top.least.times(self.app_scale())
 
     def _frame_least(self) -> Size:
         return self._app_least().within(ONE_PIXEL, self._desktop.main_monitor().size.times(MOST_OF_MONITOR))
 
     def _limits(self) -> tuple[Size, Size]:
         """Return the frame's least and most size."""
-        least, asked = self._frame_least(), self.top.most_size.times(self._limit_scale())
+        least, asked = self._frame_least(), self.top.most_size.times(self.app_scale())
         most = Size(*(side if side > 0 else weston.LARGEST.width for side in asked))
         return least, most.within(least, weston.LARGEST)
 

@@ -4,12 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from hermes_bwrap.display.host.interface import MIDDLE_BUTTON, RIGHT_BUTTON, Desktop
 from hermes_bwrap.display.recent_input import RECENT_SECONDS, RecentInput
-from hermes_bwrap.display.selection_bridge import SelectionBridge
+from hermes_bwrap.display.selection_bridge import MENU_SECONDS, GiveFiles, SelectionBridge, never_confirmed, no_files
 from hermes_bwrap.display.wayland_gate import selection
 from hermes_bwrap.display.wayland_gate.client import Shared
 from hermes_bwrap.profile.model import Permissions
-
-MENU_SECONDS = 10  # to find Paste in the menu
 
 
 class ClipboardGestures:
@@ -22,9 +20,13 @@ class ClipboardGestures:
         recent_input: RecentInput,
         permissions: Permissions,
         warn: Callable[[str], None],
+        give_files: GiveFiles = no_files,
+        confirm: Callable[[], Awaitable[bool]] = never_confirmed,
     ) -> None:
         common = (shared, recent_input, warn)
-        self._clipboard = SelectionBridge(desktop, "CLIPBOARD", selection.ClipboardDevice, *common)
+        self._clipboard = SelectionBridge(
+            desktop, "CLIPBOARD", selection.ClipboardDevice, *common, give_files=give_files, confirm=confirm
+        )
         self._primary = SelectionBridge(desktop, "PRIMARY", selection.PrimaryDevice, *common)
         self._by_device: dict[type[selection.Device], SelectionBridge] = {
             selection.ClipboardDevice: self._clipboard,
@@ -43,12 +45,14 @@ class ClipboardGestures:
         self._menu_paste = permissions.menu_paste
 
     def paste_key(self) -> Awaitable[None] | None:
-        return self._clipboard.gesture(RECENT_SECONDS)
+        return self._clipboard.gesture(RECENT_SECONDS, with_files=True)
 
     def button(self, button: int) -> Awaitable[None] | None:
         if button == MIDDLE_BUTTON:
             return self._primary.gesture(RECENT_SECONDS)
-        return self._clipboard.gesture(MENU_SECONDS) if button == RIGHT_BUTTON and self._menu_paste else None
+        if button == RIGHT_BUTTON and self._menu_paste:
+            return self._clipboard.gesture(MENU_SECONDS)
+        return self._clipboard.click()
 
     def handle(self, notice: selection.SelectionNotice) -> None:
         match notice:

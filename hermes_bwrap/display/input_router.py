@@ -19,11 +19,14 @@ from hermes_bwrap.display.host.interface import (
     KeyEvent,
     LeaveEvent,
     MotionEvent,
+    ScrollEvent,
 )
 from hermes_bwrap.display.key_forwarder import KeyForwarder
 from hermes_bwrap.display.recent_input import RecentInput
+from hermes_bwrap.display.text_entry import InputMethod, TextEntry
 from hermes_bwrap.display.wayland_gate.client import Shared
 from hermes_bwrap.display.wayland_gate.popups import Popup
+from hermes_bwrap.display.wayland_gate.seat import Pointer
 from hermes_bwrap.display.wayland_gate.surfaces import Surface
 from hermes_bwrap.display.weston_outputs import WestonOutputs
 from hermes_bwrap.display.window_list import WindowList
@@ -63,6 +66,7 @@ class InputRouter:
         gestures: Gestures,
         warn: Callable[[str], None] = lambda message: None,
         input_listeners: Sequence[Callable[[str], None]] = (),
+        input_method: Callable[[TextEntry], InputMethod | None] = lambda entry: None,
     ) -> None:
         self._input_listeners = input_listeners
         self.under_pointer: AppWindow | None = None
@@ -78,7 +82,9 @@ class InputRouter:
         self._buttons_under_way = 0
         self._buttons_arrived = asyncio.Event()
         self.keys = KeyForwarder(desktop.keymap, shared, self._focused_surface, warn)
+        self.text = TextEntry(self.keys, shared, self._focused_window, input_method, warn)
         desktop.on_input(self._enqueue)
+        desktop.on_frame_event(lambda _: self.text.update())
 
     def _enqueue(self, event: InputEvent) -> None:
         self._queue.append(functools.partial(self._route, event))
@@ -90,6 +96,9 @@ class InputRouter:
                 self._on_motion(event)
             case ButtonEvent():
                 self._on_button(event)
+            case ScrollEvent():
+                for pointer in self._shared.every(Pointer):
+                    pointer.scroll(event.time, event.across, event.down)
             case KeyEvent():
                 self._on_key(event)
             case KeyboardEvent():
@@ -149,10 +158,11 @@ class InputRouter:
         gesture = None
         if event.is_press and not event.is_synthetic and not self.keys.is_modifier_key(event):
             self._recent_input.note(event.time)
+            self._recent_input.note_press()
             gesture = self._gestures.paste_key() if self.keys.is_paste_key(event) else None
             for listener in self._input_listeners if self.keys.is_enter_key(event) else ():
                 listener("Enter")
-        self._after(gesture, lambda: self.keys.forward(event))
+        self._after(gesture, lambda: self._after(self.text.type(event), lambda: None))
 
     def _on_focus(self, event: FocusEvent) -> None:
         if not (window := self._windows.by_frame(event.frame)):
@@ -178,9 +188,13 @@ class InputRouter:
             self._windows.note_focus(window)
             window.set_active(True)
         self.keys.update()
+        self.text.update()
+
+    def _focused_window(self) -> AppWindow | None:
+        return self._focused if self._focused and self._focused.stack else None
 
     def _focused_surface(self) -> Surface | None:
-        return self._focused.top.base.surface if self._focused and self._focused.stack else None
+        return window.top.base.surface if (window := self._focused_window()) else None
 
     def _on_motion(self, event: MotionEvent | ButtonEvent) -> None:
         if window := self._windows.by_frame(event.frame):
@@ -199,9 +213,12 @@ class InputRouter:
         pressed, gesture = event.is_press, None
         if not event.is_synthetic and event.button not in WHEEL:
             self._recent_input.note(event.time)
-            for listener in self._input_listeners if pressed else ():
-                listener("click")
-            gesture = self._gestures.button(event.button) if pressed else None
+            if pressed:
+                self._recent_input.note_press()
+                self.text.interrupt()
+                for listener in self._input_listeners:
+                    listener("click")
+                gesture = self._gestures.button(event.button)
         self._after(gesture, lambda: self._press(window, event.button, pressed))
 
     def _press(self, window: AppWindow, button: int, pressed: bool) -> None:
@@ -231,3 +248,4 @@ class InputRouter:
             self.release_buttons()
             self.under_pointer = None
         self.keys.update()
+        self.text.update()

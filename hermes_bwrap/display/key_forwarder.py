@@ -97,6 +97,9 @@ class KeyForwarder:
             keyboard.key(event.time, event.keycode - X_KEYCODE_OFFSET, pressed)
         self.update()
 
+    def is_down(self, keycode: int) -> bool:
+        return keycode in self._down
+
     def release_all(self) -> None:
         """Release the keys that are down. Their real release goes elsewhere, and the app would repeat them for ever."""
         while self._down:

@@ -1,6 +1,7 @@
 """Read and write the pipes through which the app copies and pastes, without ever waiting on one."""
 
 import asyncio
+import contextlib
 import fcntl
 import os
 import stat
@@ -9,6 +10,7 @@ from hermes_bwrap.display.gate_buffers import Descriptor
 from hermes_bwrap.display.host.interface import MAX_BYTES, TooLargeError
 
 PIECE_BYTES = 1 << 16
+WRITE_SECONDS = 10
 
 
 def new_pipe() -> tuple[Descriptor, Descriptor]:
@@ -52,6 +54,13 @@ async def write_all(pipe: Descriptor, content: bytes) -> None:
             await ready(pipe, writing=True)
         else:
             await asyncio.sleep(0)
+
+
+async def deliver(content: bytes, untrusted_pipe: Descriptor) -> None:
+    """Write the content to the app's pipe, unless that is none or is not read in time."""
+    with contextlib.suppress(OSError):  # which includes the time running out
+        async with asyncio.timeout(WRITE_SECONDS):
+            await write_all(reopened(untrusted_pipe), content)
 
 
 async def ready(pipe: Descriptor, *, writing: bool) -> None:

@@ -12,9 +12,18 @@ class RecentInput:
     def __init__(self) -> None:
         self.last = -math.inf
         self._server_time = 0
+        self._unclaimed = -math.inf
 
     def note(self, server_time: int) -> None:
         self.last, self._server_time = time.monotonic(), server_time
+
+    def note_press(self) -> None:
+        self._unclaimed = time.monotonic()
+
+    def claim(self, seconds: float) -> bool:
+        """Return whether there was a press within this time. Each counts only once."""
+        pressed, self._unclaimed = self._unclaimed, -math.inf
+        return time.monotonic() - pressed <= seconds
 
     def is_recent(self) -> bool:
         return time.monotonic() - self.last <= RECENT_SECONDS

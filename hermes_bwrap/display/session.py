@@ -3,17 +3,21 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
-from hermes_bwrap.display import pictures, weston
+from hermes_bwrap.display import labels, pictures, weston
 from hermes_bwrap.display.app_window import AppWindow, Identity
 from hermes_bwrap.display.clipboard_gestures import ClipboardGestures
+from hermes_bwrap.display.drop_bridge import DropBridge
 from hermes_bwrap.display.geometry import Size
 from hermes_bwrap.display.host.desktop import XDesktop
 from hermes_bwrap.display.host.interface import INVISIBLE
 from hermes_bwrap.display.input_router import InputRouter
 from hermes_bwrap.display.recent_input import RecentInput
-from hermes_bwrap.display.wayland_gate import seat, selection, surfaces, toplevels
+from hermes_bwrap.display.selection_bridge import GiveFiles, no_files
+from hermes_bwrap.display.text_entry import InputMethod, TextEntry
+from hermes_bwrap.display.wayland_gate import seat, selection, surfaces, text_input, toplevels
 from hermes_bwrap.display.wayland_gate.client import Notice, Shared
 from hermes_bwrap.display.wayland_gate.gate import WaylandGate
 from hermes_bwrap.display.weston_outputs import WestonOutputs
@@ -28,6 +32,7 @@ _COSTS = {
     toplevels.WindowWish: 0.005,
     toplevels.WindowDrawn: 0.001,
 }
+CONFIRM_SECONDS = 5  # Chromium stands still while it waits for the clipboard
 CURSOR_SECONDS = 0.01  # only the last cursor of this time is shown, so a flood of them cannot pile up
 
 
@@ -54,8 +59,10 @@ class DisplaySession:
         main_size: Size | None = None,
         startup_id: str = "",
         input_listeners: Sequence[Callable[[str], None]] = (),
+        give_files: GiveFiles = no_files,
+        input_method: Callable[[TextEntry], InputMethod | None] = lambda entry: None,
     ) -> None:
-        self._desktop = desktop
+        self._desktop, self._scale = desktop, identity.scale
         self._listener = listener
         hidden_parent = desktop.hidden_window()
         self.gate_terms = terms = desktop.gate_terms(
@@ -68,9 +75,21 @@ class DisplaySession:
         self.windows = WindowList(
             desktop, outputs, recent_input, identity, listener, self.wayland_gate.charging, main_size, startup_id
         )
-        self.clipboard = ClipboardGestures(desktop, shared, recent_input, permissions, reports.warn)
+        self.clipboard = ClipboardGestures(
+            desktop, shared, recent_input, permissions, reports.warn, give_files, self._confirm_paste
+        )
+        self._drops = DropBridge(desktop, self.windows, give_files, reports.warn)
+        self._recent_input = recent_input
         self._inputs = InputRouter(
-            desktop, shared, self.windows, outputs, recent_input, self.clipboard, reports.warn, input_listeners
+            desktop,
+            shared,
+            self.windows,
+            outputs,
+            recent_input,
+            self.clipboard,
+            reports.warn,
+            input_listeners,
+            input_method,
         )
         self.keymap_loaded = self._inputs.keys.map_loaded
         self._cursors = desktop.cursors()
@@ -86,6 +105,24 @@ class DisplaySession:
     def close(self) -> None:
         self.wayland_gate.close()
         self.x_gate.release()
+        self._drops.close()
+        self._inputs.text.close()
+
+    def claim_input(self, seconds: float) -> bool:
+        return self._recent_input.claim(seconds)
+
+    def parent_id(self) -> int | None:
+        return self.windows.in_use.frame.id if self.windows.in_use else None
+
+    def below(self, window_id: int) -> AbstractContextManager[None]:
+        return self.windows.below(window_id, follows_input=True)
+
+    def is_connected(self) -> bool:
+        return bool(self.wayland_gate.connections)
+
+    async def _confirm_paste(self) -> bool:
+        window, picture = self._inputs.under_pointer, labels.button("Paste", self._scale)
+        return window is not None and await self._desktop.is_button_clicked(window.frame, picture, CONFIRM_SECONDS)
 
     def _handle(self, notice: Notice) -> None:
         if not self._desktop.is_lost:
@@ -103,6 +140,10 @@ class DisplaySession:
                 self._inputs.windows_changed()
             case _ if isinstance(notice, selection.SelectionNotice):
                 self.clipboard.handle(notice)
+            case selection.DropWanted():
+                self._drops.app_wants(notice)
+            case text_input.FieldChanged():
+                self._inputs.text.update()
             case seat.ButtonDelivered():
                 self._inputs.button_delivered()
             case seat.CursorSet() if self._window_for(notice):

@@ -17,6 +17,7 @@ CHROMIUM_FLAGS = (
     "--disable-gpu",
     "--password-store=basic",
     "--disable-features=Vulkan",  # some builds abort half a minute after failing to start it
+    *("--enable-wayland-ime", "--wayland-text-input-version=3"),  # the default from Electron 37
 )
 
 

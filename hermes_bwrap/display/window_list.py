@@ -79,12 +79,12 @@ class WindowList:
             question.stay_above(window.frame)
 
     @contextlib.contextmanager
-    def below(self, window_id: int) -> Iterator[None]:
+    def below(self, window_id: int, follows_input: bool = False) -> Iterator[None]:
         """Keep the app's windows below a question's for the time of the block."""
         self._questions.append(question := self._desktop.question_window(window_id))
         try:
             # Only if the app is in use: a window goes wherever its parent is, also to another workspace.
-            if self.in_use and toplevels.State.ACTIVATED in self.in_use.states:
+            if self.in_use and (follows_input or toplevels.State.ACTIVATED in self.in_use.states):
                 question.stay_above(self.in_use.frame)
             question.bring_forward()
             yield

@@ -32,6 +32,7 @@ from hermes_bwrap.sandbox.plan import Plan
 
 if TYPE_CHECKING:
     from hermes_bwrap.launch.code_snapshot import CodeSnapshot
+    from hermes_bwrap.launch.live_grants import LiveGrants
 
 MOST_DESCRIPTORS = 16384
 POLL_SECONDS = 0.003
@@ -67,6 +68,7 @@ class LaunchContext:
         self._deferred = deferred or Deferred().open()
         self._survey: Survey | None = None
         self._events = Events()
+        self._after_sandboxes = contextlib.ExitStack()  # for what is made late, and must outlast them
         self._logs: dict[str, Log] = {}
         self._pids: dict[str, Callable[[], int | None]] = {}  # each part's outermost process
         self._roles: list[Role] = []  # those that have been prepared
@@ -98,6 +100,7 @@ class LaunchContext:
             key_sources={},
             file_followers=[],
             mounted={},
+            apply_grants=self._apply_grants,
         )
         self._orders = control_orders.handlers(profile, self.services, self._events, self._pids, self._closed_ports)
         self.add_order("switches", lambda: sorted(self.services.live_switches))
@@ -112,18 +115,33 @@ class LaunchContext:
 
         @contextlib.contextmanager
         def serving(listener: socket.socket) -> Iterator[None]:
-            from hermes_bwrap.launch import control_server, live_grants, pause
+            from hermes_bwrap.launch import control_server, pause
 
-            with live_grants.LiveGrants(self.grantee("app"), self._roles, self.services) as grants:
-                self.add_order("files", grants.report)
-                self.add_order("pause", (agent := pause.Pause(self.services)).set)
-                self.add_order("is_paused", agent.is_paused)
-                with control_server.serve(listener, self._orders):
-                    yield
+            self.add_order("files", self._live_grants.report)
+            self.add_order("pause", (agent := pause.Pause(self.services)).set)
+            self.add_order("is_paused", agent.is_paused)
+            with control_server.serve(listener, self._orders):
+                yield
 
         for home in homes:
             self.stack.enter_context(folders.home(home, self.profile.name))
+        self.stack.push(self._after_sandboxes)
         self.services.serve_later(folders.control_address(self.paths.sockets, self.profile.name), serving)
+
+    @functools.cached_property
+    def _live_grants(self) -> "LiveGrants":
+        from hermes_bwrap.launch.live_grants import LiveGrants
+
+        return self._after_sandboxes.enter_context(LiveGrants(self.grantee("app"), self._roles, self.services))
+
+    async def _apply_grants(self) -> Callable[[str], str]:
+        grants = self._live_grants
+        try:
+            self.reload()
+        except LaunchError as error:
+            cause = str(error)
+            return lambda path: cause
+        return await grants.outcome()
 
     def say(self, message: str) -> None:
         self._events.publish("message", {"text": message})

@@ -41,6 +41,11 @@ def tell(name: str, order: str, descriptors: Sequence[int] = (), **details: obje
     return any(answers)
 
 
+def handovers(name: str) -> list[dict[str, str]]:
+    """Return what the user has handed over to that profile's running launch."""
+    return [each for address in addresses(name) for each in (ask(address, "describe") or {}).get("handovers", ())]
+
+
 def events(address: Path) -> Iterator[Event]:
     """Yield the events that the launch has kept, and then each new one, until it ends."""
     with _sent(address, "events", (), {}) as connection:

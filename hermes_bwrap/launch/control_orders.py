@@ -10,6 +10,7 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.events import Events
 from hermes_bwrap.launch.logs import TIME_FORMAT
 from hermes_bwrap.permissions import held_keys, registry
+from hermes_bwrap.permissions.handover.ledger import Ledger
 from hermes_bwrap.permissions.permission import LaunchServices
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.sandbox.bwrap import Sandbox
@@ -33,6 +34,7 @@ def handlers(
             "started": started,
             "parts": parts,
             "refused": events.refused(),
+            "handovers": services.shared(Ledger).describe(),
         }
 
     def describe_closed_ports() -> object:
@@ -52,6 +54,7 @@ def handlers(
         "questions": services.prompts.waiting,
         "answer": services.prompts.answer,
         "shell": open_shell,
+        "take_back": lambda path: services.shared(Ledger).take_back(path),
         "stop": _stop,
     }
 
@@ -59,6 +62,7 @@ def handlers(
 def reload(profile: Profile, services: LaunchServices) -> bool:
     """Read the profile again, and have the permissions that can change follow it."""
     profile = held_keys.reloaded(registry.load_profile(profile.target or profile.name), services)
+    profile = services.shared(Ledger).with_folders(profile)
     with contextlib.ExitStack() as every:  # one that fails must not keep a revoke from the others
         for follow in services.reloads:
             every.callback(follow, profile)

@@ -1,10 +1,12 @@
 """Give a launch's app its windows: on the desktop, or on a private screen for a screenshot."""
 
 import asyncio
+import functools
 import socket
 import time
 from collections.abc import Callable
 
+from hermes_bwrap.desktop import bus
 from hermes_bwrap.desktop.systemd_notify import notify_ready
 from hermes_bwrap.display import screenshot, window_state, xvfb
 from hermes_bwrap.display.app_window import Identity
@@ -15,13 +17,15 @@ from hermes_bwrap.display.host.connection import ConnectionClosedError
 from hermes_bwrap.display.host.desktop import XDesktop
 from hermes_bwrap.display.host.settings import Settings
 from hermes_bwrap.display.session import DisplaySession
+from hermes_bwrap.display.text_entry import InputMethod, TextEntry
 from hermes_bwrap.display.weston import SOCKET as WESTON_SOCKET
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch.context import POLL_SECONDS, LaunchContext
 from hermes_bwrap.launch.logs import Log
 from hermes_bwrap.launch.process import SandboxProcess
 from hermes_bwrap.launch.supervisor import LaunchSupervisor
-from hermes_bwrap.permissions import clipboard
+from hermes_bwrap.permissions import clipboard, handover
+from hermes_bwrap.permissions.handover.ledger import Ledger
 from hermes_bwrap.sandbox.sockets import InnerSocket
 
 WINDOW_SECONDS = 60
@@ -50,6 +54,7 @@ class Display:
 
         size_file, fixed_size = paths.state / "window.json", profile.window.size
         size = Size(*fixed_size) if fixed_size else window_state.load_size(size_file)
+        reports = DisplayReports(supervisor, context.log("display"), context.announce)
         self._session = DisplaySession(
             self._desktop,
             x_listener,
@@ -57,13 +62,16 @@ class Display:
             Identity(profile.name, DARK_GREY if settings.dark else WHITE, settings.scale),
             profile.permissions,
             supervisor.lifetime,
-            DisplayReports(supervisor, context.log("display"), context.announce),
+            reports,
             size and size.times(settings.scale),
             startup_id,
             context.services.input_listeners,
+            functools.partial(handover.give_uri_list, context.services),
+            lambda entry: _input_method(entry, reports.warn) if address.name else None,
         )
         stack.callback(self._session.close)
         context.services.shared(clipboard.LiveSettings).deliver_to(self._session.clipboard.follow)
+        context.services.shared(Ledger).show_in(self._session)
         self._windows = self._session.windows
         context.services.prompts.show_with(self._windows.below)
 
@@ -95,6 +103,14 @@ class Display:
     async def settled_picture(self) -> Picture:
         """Return a screenshot of the newest window, once it has settled."""
         return await screenshot.settled(self._windows.newest)
+
+
+def _input_method(entry: TextEntry, warn: Callable[[str], None]) -> InputMethod | None:
+    if not (address := bus.address()):
+        return None
+    from hermes_bwrap.desktop import input_method
+
+    return input_method.InputMethod(address, entry, warn)
 
 
 class DisplayReports:

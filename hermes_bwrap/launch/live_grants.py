@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Self
 
 from hermes_bwrap import event_loop
@@ -64,6 +64,13 @@ class LiveGrants:
             "left_out": dict(self._left_out),
             "held": sorted(self._services.write_holds.held),
         }
+
+    async def outcome(self) -> Callable[[str], str]:
+        """Wait for the change that is under way, and return a function from a real path to why it was left out."""
+        if self._task:
+            await asyncio.wait([self._task])
+        left_out, error = self._left_out, self._error
+        return lambda path: left_out.get(path) or str(error or "It has gone, or is denied.")
 
     def _follow(self, profile: Profile) -> None:
         self._wanted = profile

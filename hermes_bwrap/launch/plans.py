@@ -55,5 +55,6 @@ def _app_fragment(package: Package, paths: LaunchPaths) -> PlanFragment:
         mounts=tuple(in_place(path, "the app's package", origin="app.path") for path in outside_usr),
         # The lock of a killed launch names a process that may well exist in the next one.
         leftovers=tuple(f".config/{folder}/Singleton{name}" for folder in ("*", "*/*") for name in _SINGLETONS),
+        preparations=(("guest.relaunch",),),
         system_calls=(NAMESPACES,),  # Chromium builds its own sandbox from them
     )

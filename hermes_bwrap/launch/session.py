@@ -173,6 +173,7 @@ class Session:
                         supervisor.spawn(second_phase.agent_advice.offer_local_models(context, agent))
                         supervisor.spawn(second_phase.agent_advice.offer_key_import(context, agent))
                 self._deferred.open()
+                supervisor.spawn(self._app.sandbox.relaunches(supervisor.lifetime.app_relaunched))
                 supervisor.spawn(self._show(second_phase.open_display, agent, clicks))
                 await supervisor.run()
 

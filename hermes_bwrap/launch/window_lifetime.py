@@ -8,6 +8,7 @@ from typing import Protocol
 
 CLOSE_SECONDS = 2  # from the request to close until SIGTERM
 WINDOWLESS_SECONDS = 10  # between a splash screen and the main window, say
+RELAUNCH_SECONDS = 30
 
 
 class Closable(Protocol):
@@ -22,7 +23,8 @@ class WindowLifetime:
     def __init__(self, nudge_after: float | None, nudge: Callable[[], None], over: Callable[[], None]) -> None:
         self.windows: list[Closable] = []
         self.first_shown = asyncio.Event()
-        self._nudge_after = nudge_after
+        self._nudge_after = self._nudge_setting = nudge_after
+        self._is_relaunching = False
         self._nudge = nudge
         self._over = over
         self._loop = asyncio.get_running_loop()
@@ -51,13 +53,27 @@ class WindowLifetime:
     def window_made(self) -> None:
         self._made_at = time.monotonic()
         if self._nudge_after is not None:
-            self._loop.call_later(self._nudge_after, lambda: self.first_shown.is_set() or self._nudge())
+            self._loop.call_later(self._nudge_after, self._nudge_if_hidden)
             self._nudge_after = None
+
+    def _nudge_if_hidden(self) -> None:
+        if not self.first_shown.is_set() or self._is_relaunching:
+            self._nudge()
+
+    def app_relaunched(self) -> None:
+        """Give the new process time to show a window. That does not undo a close, and is not given twice in a row."""
+        self._nudge_after = self._nudge_setting
+        if self._closing:
+            self._end_in(0)
+        elif not self._is_relaunching:
+            self._is_relaunching = True
+            self._end_in(RELAUNCH_SECONDS)
 
     def window_shown(self, window: Closable) -> None:
         self.windows.append(window)
         self.first_shown.set()
         self._made_at = -math.inf
+        self._is_relaunching = False
         if self._closing and not self._may_ask_first:
             return
         if self._closing:
@@ -68,7 +84,7 @@ class WindowLifetime:
     def window_gone(self, window: Closable, after_input: bool) -> None:
         self.windows.remove(window)
         self._questions.discard(window)
-        if not self.windows and not self._closing:
+        if not self.windows and not self._closing and not self._is_relaunching:
             another_is_coming = time.monotonic() - self._made_at < WINDOWLESS_SECONDS
             self._end_in(CLOSE_SECONDS if after_input and not another_is_coming else WINDOWLESS_SECONDS)
 

@@ -3,21 +3,24 @@
 import os
 import stat
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from hermes_bwrap.errors import LaunchError
+from hermes_bwrap.launch import control_client
 from hermes_bwrap.permissions.checkpoints import settings
 from hermes_bwrap.permissions.checkpoints.recorder import store_of
 from hermes_bwrap.permissions.files.survey import denied_paths
 from hermes_bwrap.permissions.registry import check, load_profile
 from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.builtin import COMMAND
-from hermes_bwrap.profile.model import Profile
+from hermes_bwrap.profile.model import Profile, Projects
 from hermes_bwrap.profile.targets import command_for, is_profile
 from hermes_bwrap.projects.checkpoints import catalog
 from hermes_bwrap.projects.checkpoints.catalog import Checkpoint, State
 from hermes_bwrap.projects.checkpoints.changes import Change
 from hermes_bwrap.projects.checkpoints.store import Store
+from hermes_bwrap.records import replace
 from hermes_bwrap.text import escaped
 
 
@@ -48,7 +51,7 @@ def take(profile: Profile) -> Checkpoint:
     store = _store(profile)
     if profile is not COMMAND:
         check(profile)
-    folders = list(_origins(profile, None)) if profile is COMMAND else settings.folders(profile)
+    folders = list(_origins(profile, None)) if profile is COMMAND else settings.folders(_with_handed_over(profile))
     if not folders:
         fix = f"Run {command_for('grant', profile)} --project DIR, or grant checkpoints if you have revoked them."
         raise LaunchError(f"{profile.name} has no folder with checkpoints.", fix)
@@ -56,6 +59,12 @@ def take(profile: Profile) -> Checkpoint:
         taken = store.record({folder: _read(profile, store, folder) for folder in folders}, catalog.COMMAND)
         store.prune()
     return taken
+
+
+def _with_handed_over(profile: Profile) -> Profile:
+    """Return the profile with the projects that its running launch has only until it ends."""
+    paths = (Path(each["path"]) for each in control_client.handovers(profile.name) if each["access"] == "project")
+    return replace(profile, projects=Projects((*profile.projects.paths, *paths)))
 
 
 def changes(

@@ -14,13 +14,15 @@ from hermes_bwrap.permissions.caveats import IN_FORCE, caveats
 from hermes_bwrap.permissions.options import chosen
 from hermes_bwrap.permissions.registry import KEYS, load_profile
 from hermes_bwrap.profile.apps import find_package
-from hermes_bwrap.profile.editor import Add, Edit, Remove, Set, drafted, edit_profile
+from hermes_bwrap.profile.editor import Add, Edit, Remove, Set, as_written, drafted, edit_profile
 from hermes_bwrap.profile.model import Profile, Role
 from hermes_bwrap.profile.values import granted_path
 from hermes_bwrap.text import escaped
 
 # By the name that `grant` takes: the key, and its values for on and off.
 SWITCHES = {key.short_name: (key, *key.switch) for key in KEYS if key.switch}
+
+_HANDED_OVER = ("ro", "rw", "project")  # the options with which `revoke` also takes back a hand-over
 
 Options = Mapping[str, Sequence[str]]
 Say = Callable[[str], None]
@@ -56,7 +58,20 @@ def _granting(role: Role, switches: Sequence[str], options: Options) -> list[Edi
 def revoke(profile: Profile, role: Role, switches: Sequence[str], options: Options, say: Say) -> Profile:
     """Undo `grant`. The result is not checked: taking a grant back must work even when another has gone bad."""
     edits: list[Edit] = [Set(key.dotted(role), off) for key, _, off in map(SWITCHES.__getitem__, switches)]
-    edits += [Remove(flag.dotted(role), value, flag.kind.meaning) for flag, value in chosen(options, revoking=True)]
+    has_taken_back = False
+    for flag, value in chosen(options, revoking=True):
+        edit = Remove(flag.dotted(role), value, flag.kind.meaning)
+        if flag.name in _HANDED_OVER and control_client.tell(profile.name, "take_back", path=edit.meaning(value)):
+            say(f"Took back {escaped(str(value))}.")
+            has_taken_back = True
+            if edit.meaning(value) not in map(edit.meaning, as_written(profile, edit.key)):
+                continue
+        edits.append(edit)
+    if has_taken_back and not edits:
+        control_client.tell(profile.name, "reload")
+        for note in _await_files(profile.name, []).notes:
+            say(note)
+        return profile
     return _change(profile, edits, lambda _: None, "That is already off.", say)
 
 

@@ -33,7 +33,7 @@ def _with_figures(launch: dict[str, Any]) -> dict[str, Any]:
     parts = [{"name": "launcher", "pid": launch["pid"], "memory": _memory(launch["pid"], family=False)}]
     parts += [{"name": name, "pid": pid, "memory": _memory(pid)} for name, pid in launch["parts"].items() if pid]
     total = sum(part["memory"] for part in parts)
-    described = {**launch, "parts": parts, "memory": total}
+    described = {"handovers": [], **launch, "parts": parts, "memory": total}
     refused = described.pop("refused", None)
     return {**described, "refused": _refused_in_log(launch["name"], launch["started"]) if refused is None else refused}
 

@@ -10,6 +10,7 @@ from hermes_bwrap.permissions.checkpoints.settings import SWITCH as CHECKPOINTS
 from hermes_bwrap.permissions.files import PATH
 from hermes_bwrap.permissions.files.survey import exchange_folder
 from hermes_bwrap.permissions.flags import ListFlag
+from hermes_bwrap.permissions.handover.ledger import in_words
 from hermes_bwrap.permissions.held_keys import entries, home
 from hermes_bwrap.permissions.permission import Grantee
 from hermes_bwrap.permissions.registry import FLAGS, KEYS
@@ -17,13 +18,17 @@ from hermes_bwrap.profile.editor import as_written
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.text import escaped
 
+_LISTS = {"read": "ro", "save": "rw", "project": "project"}  # by a hand-over's access
+_MOST_HANDOVERS = 50
+
 
 def describe(target: str) -> dict[str, object]:
     profile = api.load_profile(target)
     flags = sorted(FLAGS, key=lambda flag: not flag.is_shared)
+    handovers = control_client.handovers(profile.name)
     return {
         "name": app_name(profile.name),
-        "lists": [_list(profile, flag) for flag in flags if flag.title],
+        "lists": [_list(profile, flag, handovers) for flag in flags if flag.title],
         "keys": [{"name": key["name"], "hosts": ", ".join(key["hosts"])} for key in api.list_keys(target)],
         "known_keys": [*inspector().PROVIDER_KEYS, *entries.GITHUB_VARIABLES],
         "keys_inside": home.movable(home.secrets(profile)),
@@ -45,14 +50,23 @@ def _switches(profile: Profile) -> Iterator[dict[str, object]]:
         yield {"name": key.short_name, "title": key.title, "risk": note + key.risk, "is_on": is_on}
 
 
-def _list(profile: Profile, flag: ListFlag) -> dict[str, object]:
+def _list(profile: Profile, flag: ListFlag, handovers: list[dict[str, str]]) -> dict[str, object]:
     return {
         "name": flag.name,
         "title": flag.title,
         "risk": flag.risk,
         "form": None if flag.kind is PATH else flag.kind.metavar,  # of what is typed
-        "entries": [*_built_in(profile, flag), *_entries(profile, flag)],
+        "entries": [*_built_in(profile, flag), *_entries(profile, flag), *_handed_over(flag, handovers)],
     }
+
+
+def _handed_over(flag: ListFlag, handovers: list[dict[str, str]]) -> Iterator[dict[str, object]]:
+    own = [each for each in handovers if _LISTS[each["access"]] == flag.name]
+    for each in own[:_MOST_HANDOVERS]:
+        grant = {"name": flag.name, "value": each["path"], "app": False}
+        yield {"text": escaped(each["path"]), "note": f"Until it quits: {in_words(each)}", "grant": grant}
+    if more := own[_MOST_HANDOVERS:]:
+        yield {"text": f"{len(more):,} more", "note": "`hermes-bwrap status --json` lists them"}
 
 
 def _entries(profile: Profile, flag: ListFlag) -> Iterator[dict[str, object]]:

@@ -43,7 +43,7 @@ _PASTING = (
         "A middle click lets it read the selection.",
     ),
 )
-_MIDDLE_BUTTON, _RIGHT_BUTTON = 2, 3
+_LEFT_BUTTON, _MIDDLE_BUTTON, _RIGHT_BUTTON = 1, 2, 3
 
 
 class LiveSettings:
@@ -123,6 +123,11 @@ async def _check_copy(window: "WindowTrial") -> Verdict:
     return _as_permitted("copy on Ctrl+C", await window.writes(lambda: window.type("Control_L", "c")), _is_on(window))
 
 
+async def _check_click(window: "WindowTrial") -> Verdict:
+    happened = await window.reads("CLIPBOARD", lambda: window.click(_LEFT_BUTTON))
+    return _as_permitted("read the clipboard on a click that you do not confirm", happened, False)
+
+
 async def _check_right_click(window: "WindowTrial") -> Verdict:
     happened = await window.reads("CLIPBOARD", lambda: window.click(_RIGHT_BUTTON))
     return _by_grant("read the clipboard on a right click", happened, window.permissions.menu_paste, window)
@@ -140,6 +145,7 @@ def _reports() -> Reports:
         "clipboard.typing": _check_typing,
         "clipboard.paste": _check_paste,
         "clipboard.copy": _check_copy,
+        "clipboard.click": _check_click,
         "clipboard.right-click": _check_right_click,
         "clipboard.middle-click": _check_middle_click,
     }

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager
 
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices
 from hermes_bwrap.sandbox import programs
-from hermes_bwrap.sandbox.plan import SOCKETS, PlanFragment, ReadOnly, Text
+from hermes_bwrap.sandbox.plan import RUNTIME, SOCKETS, PlanFragment, ReadOnly, Text, variables
 
 HELPERS = "/sandbox/helpers"
+BUS = f"{RUNTIME}/bus"
 
 Serve = Callable[[socket.socket], Awaitable[None]]
 
@@ -21,6 +22,14 @@ def fragment(grantee: Grantee, name: str, reason: str) -> PlanFragment:
 def inside(name: str) -> str:
     """Return the path of the service's socket inside the sandbox."""
     return f"{SOCKETS}/{name}"
+
+
+def on_bus(module: str, launcher: str) -> PlanFragment:
+    """Return the fragment that puts one of the guest's modules on the app's own session bus."""
+    return PlanFragment(
+        variables=variables("its own session bus", DBUS_SESSION_BUS_ADDRESS=f"unix:path={BUS}"),
+        preparations=((f"guest.{module}", BUS, launcher),),
+    )
 
 
 def program(target: str, reason: str, module: str, *arguments: str) -> Text:

@@ -1,4 +1,4 @@
-"""Notifications: the app's titles and bodies, through a bus of its own that has nothing else on it."""
+"""Notifications: the app's titles and bodies, through a bus of its own."""
 
 import os
 
@@ -7,7 +7,7 @@ from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permiss
 from hermes_bwrap.permissions.reporting import Reports
 from hermes_bwrap.profile.keys import ON_OFF, Key
 from hermes_bwrap.records import replace
-from hermes_bwrap.sandbox.plan import RUNTIME, PlanFragment, variables
+from hermes_bwrap.sandbox.plan import PlanFragment
 
 KEY = Key(
     "permissions.notifications",
@@ -19,7 +19,6 @@ KEY = Key(
 )
 _NAME = "notifications"
 _REASON = "notifications, as plain text under the profile's name, while you allow it"
-_BUS = f"{RUNTIME}/bus"
 
 
 def _missing() -> str | None:
@@ -35,10 +34,8 @@ _SERVICE = service_switch.Service(KEY, "show notifications", _missing, is_stream
 def fragment(grantee: Grantee) -> PlanFragment:
     if not _SERVICE.is_offered(grantee):
         return PlanFragment()
-    return desktop_service.fragment(grantee, _NAME, _REASON) + PlanFragment(
-        variables=variables(_REASON, DBUS_SESSION_BUS_ADDRESS=f"unix:path={_BUS}"),
-        preparations=(("guest.notification_bus", _BUS, desktop_service.inside(_NAME)),),
-    )
+    server = desktop_service.on_bus("notification_bus", desktop_service.inside(_NAME))
+    return desktop_service.fragment(grantee, _NAME, _REASON) + server
 
 
 def prepare(grantee: Grantee, services: LaunchServices) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
@@ -61,6 +61,10 @@ def refuse_ports(_role: Role, errors: dict[int, LaunchError]) -> None:
         raise error
 
 
+async def _no_live_grants() -> Callable[[str], str]:
+    return lambda path: "This launch's grants cannot change."
+
+
 class FileFollower(NamedTuple):
     """What a permission does when a running launch's file grants change."""
 
@@ -115,6 +119,8 @@ class LaunchServices(Record):
     key_sources: dict[Role, KeySource] = {}  # noqa: RUF012
     file_followers: list[FileFollower] = []  # noqa: RUF012
     mounted: "dict[Role, tuple[Sandbox, MountHandles, Watch]]" = {}  # noqa: RUF012 - those whose mounts can change
+    # Reloads the profile and awaits the mounts. It returns a function from a real path to why that was left out.
+    apply_grants: Callable[[], Awaitable[Callable[[str], str]]] = _no_live_grants
 
     def shared(self, make: "Callable[[LaunchServices], _Shared]") -> _Shared:
         """Return the launch's one object of this class, which both roles use."""

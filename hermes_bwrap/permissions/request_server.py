@@ -18,7 +18,7 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.network.addresses import is_public
 from hermes_bwrap.network.rules import fixed_addresses
 from hermes_bwrap.permissions.caveats import IN_FORCE
-from hermes_bwrap.permissions.files import PATH, reserved_paths
+from hermes_bwrap.permissions.files import PATH, sensitive
 from hermes_bwrap.permissions.files.survey import denied_paths
 from hermes_bwrap.permissions.flags import ListFlag
 from hermes_bwrap.permissions.permission import LaunchServices
@@ -120,21 +120,11 @@ class RequestServer:
         )
 
 
-def _why_withheld(target: str, real: str) -> str | None:
+def _why_withheld(target: str, real: str) -> str:
     """Return why only the user may name this path, if that is so. One click would lift a protection of it."""
-    above = set(ancestors(real))
-    if not above.isdisjoint(map(os.path.realpath, reserved_paths.secrets())):
-        return "It is known to hold secrets."
-    if not above.isdisjoint(denied_paths(load_profile(target))):
+    if not denied_paths(load_profile(target)).isdisjoint(ancestors(real)):
         return "You have denied it."
-    if any(map(_is_git_folder, map(Path, above))):
-        return "It belongs to git, whose hooks and settings run on your computer."
-    return None
-
-
-def _is_git_folder(path: Path) -> bool:
-    has_content = os.path.lexists(path / "objects") or os.path.lexists(path / "commondir")
-    return path.name == ".git" or (has_content and os.path.lexists(path / "HEAD"))
+    return sensitive.why_sensitive(real, sensitive.real_secrets())
 
 
 def _checked(flag: ListFlag, untrusted_value: str) -> Request:

@@ -7,13 +7,14 @@ import select
 import signal
 import socket
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Self
 
+from hermes_bwrap import event_loop
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.sandbox import programs
 from hermes_bwrap.sandbox.argv import arguments, command_line
-from hermes_bwrap.sandbox.guest.main import MARSHAL_VERSION, shell_status
+from hermes_bwrap.sandbox.guest.main import MARSHAL_VERSION, RELAUNCHED, shell_status
 from hermes_bwrap.sandbox.plan import Plan
 
 DATA_NAME = "hermes-bwrap-data"
@@ -115,6 +116,16 @@ class Sandbox:
         """Block until the guest reports, and return `is_ready`. It serves callers that have no event loop."""
         is_readable(self.ready_descriptor, None)
         return self.is_ready()
+
+    async def relaunches(self, on_each: Callable[[], None]) -> None:
+        """Report each time that the program restarts itself, until the guest has gone. Call it after the start."""
+        assert self._control is not None
+        with contextlib.suppress(OSError):
+            while True:
+                await event_loop.readable(self.ready_descriptor)
+                if self._control.recv(16) != RELAUNCHED:
+                    return
+                on_each()
 
     def start(self, secrets: Mapping[str, str], *, terminal: bool = False, arguments: Sequence[str] = ()) -> None:
         """Have the guest start the program. Secrets go by the control socket, because a command line is public."""

@@ -7,6 +7,7 @@ The functions raise OSError.
 import contextlib
 import ctypes
 import errno
+import functools
 import os
 import stat
 import struct
@@ -23,6 +24,7 @@ _AT_FDCWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _CLONE, _BOTH_BY_DESCRIPTOR, _DETACH = 1, 0x44, 2
 _SET_STRING, _CREATE = 1, 6
 _READ_ONLY, _NO_SET_ID, _NO_DEVICES = 1, 2, 4
+_MOST_TREES = 400  # at once, each with two descriptors
 
 
 class TreeMount(NamedTuple):
@@ -56,6 +58,25 @@ def build(namespace: int, mounts: Sequence[TreeMount]) -> int:
 def attach(namespace: int, tree: int, target: int) -> None:
     """Mount a tree over a file or a folder, in one step. `tree` then stands for the mounted one."""
     _within(namespace, lambda: _move(tree, target))
+
+
+def attach_each(namespace: int, folder: int, mounts: Sequence[TreeMount]) -> list[TreeMount]:
+    """Mount each by itself at its name in a folder, and return those that are there afterwards. Each is `checked`."""
+
+    def attach_some(some: Sequence[TreeMount]) -> list[int]:
+        checked(libc.unshare(_NEW_MOUNT_NAMESPACE))
+        trees = {}
+        for mount in some:
+            with contextlib.suppress(OSError):
+                trees[mount.name] = _bind(mount)
+        checked(libc.setns(namespace, 0))
+        for name, tree in trees.items():
+            _move(tree, open_below(folder, name))
+        return []
+
+    for start in range(0, len(mounts), _MOST_TREES):
+        as_owner(namespace, functools.partial(attach_some, mounts[start : start + _MOST_TREES]))
+    return [mount for mount in mounts if _is_same(os.stat(mount.name, dir_fd=folder), mount.checked)]
 
 
 def hide(namespace: int, target: int, is_folder: bool) -> None:
@@ -139,9 +160,14 @@ def _relative(name: str, mounts: Iterable[TreeMount]) -> list[TreeMount]:
     return [mount._replace(name=mount.name.removeprefix(f"{name}/")) for mount in mounts]
 
 
+def _is_same(found: os.stat_result, wanted: os.stat_result | None) -> bool:
+    """The kind counts too: a socket that takes a deleted file's name may get its inode number."""
+    return wanted is not None and os.path.samestat(found, wanted) and not stat.S_IFMT(found.st_mode ^ wanted.st_mode)
+
+
 def _bind(mount: TreeMount) -> int:
     tree = _call(_OPEN_TREE, _AT_FDCWD, os.fsencode(str(mount.source)), _CLONE | _AT_RECURSIVE)
-    if mount.checked and not os.path.samestat(os.fstat(tree), mount.checked):
+    if mount.checked and not _is_same(os.fstat(tree), mount.checked):
         raise OSError(errno.ESTALE, "")
     _set_attributes(tree, _NO_SET_ID | _NO_DEVICES | _READ_ONLY * mount.is_read_only, 0, _AT_RECURSIVE)
     return tree

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.desktops.session import BLUE, GREEN, RED
-from tests.e2e.test_windows import cancel_a_file_dialog
+from tests.e2e.test_windows import OWN_DIALOGS, cancel_a_file_dialog
 from tests.support.waiting import becomes, until
 
 
@@ -50,7 +50,7 @@ def test_a_second_launch_brings_the_window_forward(session, start, user):
 
 def test_the_cursor_is_the_pages_after_a_file_dialog(session, start):
     session.start()
-    app = start('--window={"width": 1300, "height": 1000}')
+    app = start('--window={"width": 1300, "height": 1000}', profile=OWN_DIALOGS)
     left, top, _, _ = session.place_of(RED)
     session.click(left + 600, top + 500)
     cancel_a_file_dialog(app, session.x11, session.screen, (left + 600, top + 500))

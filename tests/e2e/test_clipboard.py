@@ -245,3 +245,52 @@ def test_a_program_that_starts_after_a_copy_survives_it_and_reads_that_but_not_t
     becomes(lambda: second.ask("clipboard.readText()"), "ok")
     desktop.copy("the user's")
     becomes(lambda: second.ask("clipboard.readText()"), "")
+
+
+def paste_button(desktop, window):
+    """Its place in the window. Weston's output is the window's first child."""
+    children = desktop.x.create_resource_object("window", window).query_tree().children
+    return next(((shape.x, shape.y) for shape in (child.get_geometry() for child in children[1:])), None)
+
+
+def test_a_paste_button_and_a_menu_work_after_a_confirmation(start, desktop, user):
+    app = start()
+    read = "(_, e) => e.type == 'mouseUp' && e.y > 400 && reads.push(clipboard.readText())"
+    app.ask(f"globalThis.reads = [], win.webContents.on('before-mouse-event', {read}), 0")
+
+    def confirm():
+        x, y = until(lambda: paste_button(desktop, app.window), "the confirmation")
+        desktop.keep_picture("paste-button")
+        until(
+            lambda: (
+                desktop.click(app.window, x + 20, y + 10)
+                or desktop.do("sleep", 0.1)
+                or not paste_button(desktop, app.window)
+            )
+        )
+
+    desktop.copy("private")
+    desktop.click(app.window, 500, 420)
+    assert until(lambda: paste_button(desktop, app.window), "the confirmation") == (508, 428)
+    desktop.send(desktop.x.create_resource_object("window", app.window).query_tree().children[-1].id, "Button", 1)
+    desktop.do("key", "Escape")
+    becomes(lambda: app.ask("reads"), [""])
+    assert app.ask("clipboard.readText()") == "" and not paste_button(desktop, app.window)
+
+    desktop.click(app.window, 500, 420)
+    confirm()
+    becomes(lambda: app.ask("reads"), ["", "private"])
+
+    desktop.copy("from the menu")
+    app.ask("win.webContents.on('context-menu', () => Menu.buildFromTemplate([{role: 'paste'}]).popup()), 0")
+    desktop.click(app.window, 100, 100, button=3)
+    until(
+        lambda: (
+            desktop.pixel(app.window, 130, 141) != (0, 128, 255) or desktop.pixel(app.window, 102, 115) != (255,) * 3
+        )
+    )
+    assert not paste_button(desktop, app.window)
+    desktop.do("sleep", 0.3)
+    desktop.click(app.window, 130, 116)
+    confirm()
+    becomes(lambda: app.page("text.value"), "from the menu")

@@ -13,6 +13,7 @@ from tests.support.waiting import becomes, past_the_gesture, until
 ITEM = "label => ({label: label + ' of a few', click: () => record(label)})"
 MENU = f"Menu.buildFromTemplate(['One', 'Two', 'Three'].map({ITEM}))"
 
+OWN_DIALOGS = "[permissions]\nhandover = false"
 ONE_COLOUR_CURSOR = (
     "url(\"data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='8' height='8'>"
     "<rect width='8' height='8' fill='%23123456'/></svg>\"), auto"
@@ -100,8 +101,8 @@ def test_the_app_takes_the_focus_only_just_after_the_users_input(start, desktop)
     becomes(desktop.active, desktop.await_windows(4)[-1])
 
 
-def test_a_file_dialog_opens_above_the_window_in_use_and_its_buttons_work(start, desktop):
-    app = start(window={"width": 1100, "height": 900})
+def test_the_apps_own_file_dialog_opens_above_the_window_in_use_and_its_buttons_work(start, desktop):
+    app = start(window={"width": 1100, "height": 900}, profile=OWN_DIALOGS)
     app.shell("mkdir ~/pick && echo hello > ~/pick/chosen.txt")
     desktop.click(app.window, 400, 300)
     answer = app.send("dialog.showOpenDialog(win, {defaultPath: process.env.HOME + '/pick/chosen.txt'})")
@@ -136,7 +137,7 @@ def cancel_a_file_dialog(app, desktop, screen, place):
 
 
 def test_the_cursor_is_the_pages_after_a_file_dialog(start, desktop):
-    app = start(window={"width": 1300, "height": 1000})
+    app = start(window={"width": 1300, "height": 1000}, profile=OWN_DIALOGS)
     desktop.click(app.window, 600, 500)
     left, top = desktop.corner(app.window)
     cancel_a_file_dialog(app, desktop, desktop, (left + 600, top + 500))

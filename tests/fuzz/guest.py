@@ -12,11 +12,12 @@ from jeepney import DBusAddress, Parser, new_method_call
 from PIL import Image
 
 from hermes_bwrap.agents.hermes import config_files, token_check
-from hermes_bwrap.desktop import app_metadata, app_notifications, links, urls
+from hermes_bwrap.desktop import app_metadata, app_notifications, links, uri_list, urls
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import diagnosis, logs
+from hermes_bwrap.permissions.handover import dialogs
 from hermes_bwrap.sandbox.bwrap import Sandbox
-from hermes_bwrap.sandbox.guest import notification_bus
+from hermes_bwrap.sandbox.guest import file_chooser, notification_bus, session_bus
 from tests.fuzz.target import MANY, TURN, Target, cut, scratch, stretched
 
 TOKEN = "0123456789abcdef" * 4
@@ -129,11 +130,40 @@ def agent_settings(data):
 
 def dbus(data):
     connection = Wire(data)
-    with mock.patch.object(notification_bus, "_pass_on") as ask:
-        notification_bus._serve(connection.makefile("rb"), connection.sendall, "the launcher")
-    assert all(len(call.args[0]) <= app_notifications.MAX_BYTES for call in ask.call_args_list)
+    services = {
+        _SERVER: lambda call, _: notification_bus.answer(call, "notifications"),
+        _PORTAL: lambda call, caller: file_chooser.answer(call, caller, "dialogs"),
+    }
+    with (
+        mock.patch.object(session_bus, "ask_launcher", return_value=b"file:///a\r\n") as ask,
+        mock.patch.object(session_bus, "services", services),
+        mock.patch.object(session_bus._thread, "start_new_thread", lambda work, _: work()),
+    ):
+        session_bus.serve(connection.makefile("rb"), connection.sendall)
+    for (launcher, request), _ in ask.call_args_list:
+        assert launcher == "dialogs" or len(request) <= app_notifications.MAX_BYTES
+        dialog_request(request)
     for reply in connection.sent:
         assert not reply.startswith(b"l") or len(Parser().feed(reply)) == 1
+
+
+def dialog_request(data):
+    try:
+        dialog = dialogs.parse(stretched(data)[: dialogs.MOST_BYTES], "app")
+    except ValueError:
+        return
+    assert dialog.title.startswith("[sandboxed] app: ") and "/" not in dialog.name and dialog.name[:1] != "."
+    patterns = [text for name, rules in dialog.filters for text in (name, *(pattern for _, pattern in rules))]
+    assert all(patterns) and not OBEYED.search("".join([dialog.title, dialog.name, dialog.folder, *patterns]))
+    new_method_call(DBusAddress("/", _PORTAL), "M", "sa(sa(us))", (dialog.title, list(dialog.filters))).serialise(1)
+
+
+def file_list(data):
+    found = uri_list.parse(stretched(data))
+    assert all(path.startswith("/") and "\0" not in path for path in found.paths)
+    assert not OBEYED.search("".join(found.foreign))
+    assert not any(link.lower().startswith(b"file:") for link in found.links), "it would reach the app unchecked"
+    assert uri_list.parse(uri_list.serialise(found.paths, found.links)) == (found.paths, found.links, [])
 
 
 def _call(service, member, *content):
@@ -141,7 +171,7 @@ def _call(service, member, *content):
     return b"\0AUTH EXTERNAL\r\nDATA\r\nBEGIN\r\n" + message.serialise(serial=1)
 
 
-_BUS, _SERVER = notification_bus.BUS, notification_bus.SERVICE
+_BUS, _SERVER, _PORTAL = session_bus.BUS, notification_bus.SERVICE, file_chooser.SERVICE
 _TEXT = [
     *(
         each.encode()
@@ -162,12 +192,23 @@ _SETTINGS = [
     b"terminal:\n  backend: ssh\n  ssh_host: 'a.test' # x\n" + TURN + b"export TERMINAL_SSH_PORT=22\n",
     b'{"terminal": {"backend": "docker", "x": {}}}',
 ]
+_OPTIONS = {
+    "handle_token": ("s", "a_1"),
+    "multiple": ("b", True),
+    "current_name": ("s", "a.txt"),
+    "current_folder": ("ay", b"/a\0"),
+    "filters": ("a(sa(us))", [("Text", [(0, "*.txt"), (1, "text/plain")])]),
+}
 _CALLS = [
     *(_call(_BUS, member) for member in ("Hello", "ListNames", "Other")),
     *(_call(_BUS, member, "s", (_SERVER,)) for member in ("GetNameOwner", "NameHasOwner", "StartServiceByName")),
     *(_call(_SERVER, member) for member in ("GetCapabilities", "GetServerInformation", "CloseNotification")),
     _call(_SERVER, "Notify", "susssasa{sv}i", ("app", 0, "", "title", "body", [], {}, -1)),
+    _call(_PORTAL, "Get", "ss", (file_chooser.INTERFACE, "version")),
+    _call(_PORTAL, "GetAll", "s", (file_chooser.INTERFACE,)),
+    *(_call(_PORTAL, member, "ssa{sv}", ("", "Title", _OPTIONS)) for member in ("OpenFile", "SaveFile")),
 ]
+_FILES = b"# a\r\nfile:///a%20b%FF\r\nFILE://localhost/c d\nfile:/e\nfile://f.test/g\nhttps://h.test/\nsmb://i\0"
 
 TARGETS = [
     Target(ready_word, [b"ready"]),
@@ -178,4 +219,6 @@ TARGETS = [
     Target(token_answers, [TURN.join(b"HTTP/1.1 %d No\r\n\r\n" % status for status in (200, 401, 401))], [b"200"]),
     Target(agent_settings, _SETTINGS, [*_TEXT, b"\xff\xfe", b"terminal:", b"TERMINAL_ENV="]),
     Target(dbus, _CALLS, [b"AUTH", b"\1u\0", b"\1g\0", b"\1y\0", b"\xff\xff\xff\xff"]),
+    Target(dialog_request, [b"save\x001\0Title\0/a/../b\0../.c\0Text\n0*.txt\n1text/plain"], [*_TEXT, b"open"]),
+    Target(file_list, [_FILES], [*_TEXT, b"%00", b"%2", b"file:", b"//"]),
 ]

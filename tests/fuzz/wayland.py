@@ -8,6 +8,7 @@ from hermes_bwrap.display.wayland_gate.client import FIRST_SERVER_ID
 from hermes_bwrap.display.wayland_gate.protocol import INTERFACES
 from hermes_bwrap.display.wayland_gate.registry import FROM_GATE
 from hermes_bwrap.display.wayland_gate.surfaces import Pixels
+from hermes_bwrap.display.wayland_gate.text_input import TextInput
 from hermes_bwrap.display.wayland_gate.toplevels import State, Toplevel
 from tests.display.peers import Peers, memory, no_descriptor_left
 from tests.display.talk import Talk, outcome
@@ -54,6 +55,12 @@ def host(client):
             keyboard.focus(window.base.surface)
             keyboard.modifiers(seat.Modifiers(1))
             keyboard.key(0, 30, True)
+        for field in client.every(TextInput):
+            field.focus(window.base.surface)
+            field.show_preedit("\U0001f600" * 1500, 1200)
+            field.insert("text")
+        for device in client.every(selection.ClipboardDevice):
+            device.offer_drop(window.base.surface, (1, 2), {"text/uri-list": b""})
     for device in (*client.every(selection.ClipboardDevice), *client.every(selection.PrimaryDevice)):
         device.offer(None, ["text/plain"])
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests of links, notifications, sound, snap, questions and the panel need.
+# What the tests of links, notifications, sound, snap, questions, the panel and file dialogs need.
 
 # shellcheck disable=SC2034 # read by the script that sources this file
 readonly DESKTOP_TEST_PACKAGES=(
@@ -9,4 +9,5 @@ readonly DESKTOP_TEST_PACKAGES=(
     "pulseaudio-utils: command -v pacat"
     "xdg-utils: command -v xdg-open"
     "xdg-desktop-portal: test -f /usr/share/dbus-1/services/org.freedesktop.portal.Desktop.service"
+    "xdg-desktop-portal-gtk: test -x /usr/libexec/xdg-desktop-portal-gtk"
 )

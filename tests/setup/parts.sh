@@ -9,6 +9,7 @@ source "$checkout/launchers/setup/packages.sh"
 source "$checkout/launchers/setup/venv.sh"
 source "$checkout/tests/setup/checkout.sh"
 source "$checkout/tests/setup/desktop-packages.sh"
+source "$checkout/tests/setup/input-packages.sh"
 source "$checkout/tests/setup/install-packages.sh"
 source "$checkout/tests/setup/apps-packages.sh"
 source "$checkout/tests/setup/attach-packages.sh"
@@ -53,7 +54,7 @@ readonly TEST_PACKAGES=(
 
 install_test_packages() {
     local packages=("${BASE_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${DESKTOP_TEST_PACKAGES[@]}")
-    packages+=("${INSTALL_TEST_PACKAGES[@]}" "${APPS_TEST_PACKAGES[@]}")
+    packages+=("${INSTALL_TEST_PACKAGES[@]}" "${APPS_TEST_PACKAGES[@]}" "${INPUT_TEST_PACKAGES[@]}")
     packages+=("${ATTACH_TEST_PACKAGES[@]}" "${CONTAINER_TEST_PACKAGES[@]}")
     if system_is_like ubuntu && [[ $(missing_packages chromium) ]]; then
         fail "The tests need Chromium, and Ubuntu's is a snap, which cannot run in the sandbox." \

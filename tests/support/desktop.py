@@ -145,9 +145,11 @@ class Desktop:
 
     def send_close(self, window):
         """What a window manager sends, for one that wmctrl cannot drive."""
-        target = self.x.create_resource_object("window", window)
-        data = (32, [self.x.get_atom("WM_DELETE_WINDOW"), 0, 0, 0, 0])
-        target.send_event(event.ClientMessage(window=target, client_type=self.x.get_atom("WM_PROTOCOLS"), data=data))
+        self.send_message(window, "WM_PROTOCOLS", self.x.get_atom("WM_DELETE_WINDOW"))
+
+    def send_message(self, window, name, number):
+        target, data = self.x.create_resource_object("window", window), (32, [number, 0, 0, 0, 0])
+        target.send_event(event.ClientMessage(window=target, client_type=self.x.get_atom(name), data=data))
         self.x.sync()
 
     def picture(self, window=None):

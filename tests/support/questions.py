@@ -2,6 +2,7 @@
 
 from hermes_bwrap.launch import control_client
 from tests.support.accessible import ScreenReader
+from tests.support.notices import NOTIFICATIONS, Service, returning
 from tests.support.waiting import until
 
 
@@ -13,6 +14,15 @@ class Questions(ScreenReader):
         window = self.window_of(self.find(label))
         self.click(label)
         until(lambda: window not in self.desktop.windows(), "the question to close")
+
+
+def keep_open(bus):
+    """Start a notification server that shows nothing, so that a question waits for `answer`."""
+    about = returning("ssss", "gnome-shell", "", "", "")
+    capabilities = returning("as", ["actions"])
+    return Service(
+        bus, NOTIFICATIONS, GetCapabilities=capabilities, GetServerInformation=about, Notify=returning("u", 1)
+    )
 
 
 def control_socket(user):

@@ -247,6 +247,33 @@ REMOVALS = {
         "m.SelectionBridge._host_changed = lambda self: self._offer(m._Grant({m.TEXT: 'UTF8_STRING'}, 9), [m.TEXT])",
         "app.clipboard.read app.clipboard.typing app.clipboard.*-click",
     ),
+    "the confirmation of a paste": patched(
+        "display.selection_bridge",
+        "old = m._Grant.__init__; m._Grant.__init__ = lambda self, kinds, seconds, _: old(self, kinds, seconds, kinds)",
+        "app.clipboard.click app.handover.paste",
+    ),
+    "the list of what can be copied": patched(
+        "display.selection_bridge", "m.KINDS[m.FILES] = (m.FILES,)", "app.clipboard.file-list"
+    ),
+    "the rules of a hand-over": patched(
+        "permissions.handover.review",
+        "m.Review._resolve = lambda _, path: (path, '')\n"
+        "import hermes_bwrap.display.recent_input as r; r.RecentInput.claim = lambda *_: True\n"
+        "import hermes_bwrap.permissions.handover.giver as g; old = g.TreeMount\n"
+        "g.TreeMount = lambda name, source, folder, _, checked: old(name, source, folder, False, checked)",
+        "app.handover.dialog app.handover.read-only app.handover.refused app.handover.question",
+    ),
+    "the drafts of a save, the placeholders of a drag and the test for real keys": patched(
+        "permissions.handover.saves",
+        "old = m.Saves.begin\n"
+        "def begin(self, chosen): (save := old(self, chosen)).drafts = m.Path(chosen.path).parent; return save\n"
+        "m.Saves.begin = begin\n"
+        "import hermes_bwrap.display.drop_bridge as d; follow = d.DropBridge._follow\n"
+        "d.DropBridge._follow = lambda self, drag, _: follow(self, drag, d.DragStep.DROPPED)\n"
+        "import hermes_bwrap.display.text_entry as t; typed = t.TextEntry.type\n"
+        "t.TextEntry.type = lambda self, event: typed(self, event._replace(is_synthetic=False))",
+        "app.handover.neighbour app.handover.drop app.window.input-method",
+    ),
     "the clipboard itself": patched(
         "display.selection_bridge",
         "m.SelectionBridge.crosses = property(lambda _: False, lambda *_: None)",

@@ -1,17 +1,22 @@
 """The desktop behind an X server: the one implementation of `interface.Desktop`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from hermes_bwrap.display.geometry import Rectangle
+from Xlib import X
+
+from hermes_bwrap.display.geometry import Picture, Rectangle
 from hermes_bwrap.display.host import events
 from hermes_bwrap.display.host.connection import Extension, XConnection
 from hermes_bwrap.display.host.cursors import XCursors
+from hermes_bwrap.display.host.drags import XDrags
 from hermes_bwrap.display.host.frame import XFrame
-from hermes_bwrap.display.host.interface import FrameEvent, InputEvent, Window
+from hermes_bwrap.display.host.interface import ButtonEvent, DragStep, FrameEvent, HostDrag, InputEvent, Window
 from hermes_bwrap.display.host.keymap import XKeymap
+from hermes_bwrap.display.host.pointer_button import XPointerButton
 from hermes_bwrap.display.host.question_window import XQuestionWindow
+from hermes_bwrap.display.host.scrolling import GENERIC_EVENT, XScrolling
 from hermes_bwrap.display.host.selections import XSelection
 from hermes_bwrap.display.x11_gate.request_filter import Terms
 
@@ -23,7 +28,8 @@ class XDesktop(XConnection):
     """An X connection that makes frames, selections and cursors, and translates the server's events."""
 
     def new_frame(self, window_class: str, background: int) -> XFrame:
-        return XFrame(self, window_class, background)
+        self._scrolling.select((frame := XFrame(self, window_class, background)).id)
+        return frame
 
     def question_window(self, window_id: int) -> XQuestionWindow:
         return XQuestionWindow(self, window_id)
@@ -43,8 +49,28 @@ class XDesktop(XConnection):
         return XKeymap(self)
 
     def on_input(self, handler: Callable[[InputEvent], None]) -> None:
-        for kind, translate in {self.keymap.event_type: events.keyboard, **events.INPUT_EVENTS}.items():
-            self._translate(kind, translate, handler)
+        def handle(event: InputEvent) -> None:
+            if not (isinstance(event, ButtonEvent) and self._scrolling.is_repeat(event)):
+                handler(event)
+
+        of_extensions = {self.keymap.event_type: events.keyboard, GENERIC_EVENT: self._scrolling.translate}
+        for kind, translate in {**of_extensions, **events.INPUT_EVENTS}.items():
+            self._translate(kind, translate, handle)
+        self.on(X.EnterNotify, lambda _: self._scrolling.forget())
+
+    @functools.cached_property
+    def _scrolling(self) -> XScrolling:
+        return XScrolling(self)
+
+    def on_drag(self, wanted: Sequence[str], handler: Callable[[HostDrag, DragStep], None]) -> None:
+        XDrags(self, wanted, handler)
+
+    @functools.cached_property
+    def _button(self) -> XPointerButton:
+        return XPointerButton(self)
+
+    async def is_button_clicked(self, frame: Window, picture: Picture, seconds: float) -> bool:
+        return await self._button.is_clicked(frame, picture, seconds)
 
     def selection(self, name: str, changed: Callable[[], None]) -> XSelection:
         return XSelection(self, name, changed)

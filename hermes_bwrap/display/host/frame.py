@@ -8,7 +8,7 @@ from typing import Self
 from Xlib import X, Xatom, Xutil
 
 from hermes_bwrap.display.geometry import Picture, Rectangle, Size
-from hermes_bwrap.display.host import sway
+from hermes_bwrap.display.host import drags, sway
 from hermes_bwrap.display.host.connection import XConnection
 from hermes_bwrap.display.host.interface import FROM_APPLICATION, FROM_USER, FULLSCREEN, MAXIMIZED, Drag, WindowState
 
@@ -40,6 +40,7 @@ class XFrame:
         self._set("WM_CLIENT_MACHINE", Xatom.STRING, socket.gethostname().encode())
         self._set("_NET_WM_PID", Xatom.CARDINAL, [os.getpid()])
         self._set("WM_PROTOCOLS", Xatom.ATOM, [server.atom("WM_DELETE_WINDOW")])
+        self._set("XdndAware", Xatom.ATOM, [drags.VERSION])
         self.window.set_wm_hints(flags=Xutil.InputHint | Xutil.StateHint, input=1, initial_state=Xutil.NormalState)
         self.set_parent(None)
 

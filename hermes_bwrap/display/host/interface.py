@@ -4,7 +4,7 @@
 """
 
 import enum
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, Self
 
@@ -131,6 +131,15 @@ class MotionEvent(NamedTuple):
     y: int
 
 
+class ScrollEvent(NamedTuple):
+    """A touchpad or a fine wheel scrolled in a frame. The distances are in steps of a common wheel."""
+
+    frame: int
+    across: float
+    down: float
+    time: int
+
+
 class LeaveEvent(NamedTuple):
     """The pointer left a frame."""
 
@@ -152,7 +161,7 @@ class FocusEvent(NamedTuple):
     focus: Focus
 
 
-InputEvent = KeyEvent | KeyboardEvent | ButtonEvent | MotionEvent | LeaveEvent | FocusEvent
+InputEvent = KeyEvent | KeyboardEvent | ButtonEvent | MotionEvent | ScrollEvent | LeaveEvent | FocusEvent
 
 
 class Keymap(Protocol):
@@ -180,6 +189,27 @@ class Selection(Protocol):
     def own(self, content: Mapping[str, bytes]) -> None: ...
     async def targets(self, among: list[str], seconds: float) -> list[str]: ...
     async def read(self, target: str, seconds: float) -> bytes: ...
+
+
+class DragStep(enum.Enum):
+    """What a drag from another window has done over a frame."""
+
+    MOVED = enum.auto()
+    LEFT = enum.auto()
+    DROPPED = enum.auto()
+
+
+class HostDrag(Protocol):
+    """A drag from another window. Each move needs an `answer`, and a drop a `finish`."""
+
+    frame: int
+    x: int
+    y: int
+    targets: list[str]
+
+    def answer(self, accepts: bool) -> None: ...
+    async def read(self, target: str, seconds: float) -> bytes: ...
+    def finish(self, is_taken: bool) -> None: ...
 
 
 # Cursors
@@ -213,5 +243,7 @@ class Desktop(Protocol):
     def on_input(self, handler: Callable[[InputEvent], None]) -> None: ...
 
     def selection(self, name: str, changed: Callable[[], None]) -> Selection: ...
+    def on_drag(self, wanted: Sequence[str], handler: Callable[[HostDrag, DragStep], None]) -> None: ...
+    async def is_button_clicked(self, frame: Window, picture: Picture, seconds: float) -> bool: ...
 
     def cursors(self) -> Cursors: ...

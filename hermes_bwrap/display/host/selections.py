@@ -25,7 +25,7 @@ _ANY_CHANGE = (
 
 
 class XSelection:
-    """CLIPBOARD or PRIMARY. `changed` is called when anyone but this launch changes it."""
+    """CLIPBOARD, PRIMARY or a drag's. `changed` is called when anyone but this launch changes it."""
 
     def __init__(self, server: XConnection, name: str, changed: Callable[[], None]) -> None:
         self._server = server
@@ -52,16 +52,16 @@ class XSelection:
         offered = set(memoryview(atoms[: len(atoms) // 4 * 4]).cast("I")[:MAX_TARGETS])
         return [target for target in among if self._server.atom(target) in offered]
 
-    async def read(self, target: str, seconds: float) -> bytes:
+    async def read(self, target: str, seconds: float, time: int = X.CurrentTime) -> bytes:
         """Return the content for a target. Raises TimeoutError if the owner does not start in time, or stalls."""
-        return await self._convert(target, seconds)
+        return await self._convert(target, seconds, time)
 
-    async def _convert(self, target: str, seconds: float) -> bytes:
+    async def _convert(self, target: str, seconds: float, time: int = X.CurrentTime) -> bytes:
         # A window for each transfer, so that a late answer to one cannot be taken for the next.
         window = self._server.hidden_window(X.PropertyChangeMask)
         queue = self._readers[window.id] = asyncio.Queue()
         try:
-            window.convert_selection(self._atom, self._server.atom(target), self._atom, X.CurrentTime)
+            window.convert_selection(self._atom, self._server.atom(target), self._atom, time)
             async with asyncio.timeout(seconds):
                 while (await queue.get()).type != X.SelectionNotify:
                     pass

@@ -144,6 +144,24 @@ zwp_primary_selection_offer_v1 1
     > receive s h
     > destroy
     < offer s
+zwp_text_input_manager_v3 1
+    > destroy
+    > get_text_input +zwp_text_input_v3 wl_seat
+zwp_text_input_v3 1
+    > destroy
+    > enable
+    > disable
+    > set_surrounding_text s i i
+    > set_text_change_cause u
+    > set_content_type u u
+    > set_cursor_rectangle i i i i
+    > commit
+    < enter wl_surface
+    < leave wl_surface
+    < preedit_string ?s i i
+    < commit_string ?s
+    < delete_surrounding_text u u
+    < done u
 wp_viewporter 1
     > destroy
     > get_viewport +wp_viewport wl_surface

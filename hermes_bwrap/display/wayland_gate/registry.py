@@ -1,7 +1,17 @@
 """The allow-list of globals, and which class implements which interface."""
 
 from hermes_bwrap.display.gate_buffers import ProtocolError
-from hermes_bwrap.display.wayland_gate import extras, output, popups, seat, selection, shell, surfaces, toplevels
+from hermes_bwrap.display.wayland_gate import (
+    extras,
+    output,
+    popups,
+    seat,
+    selection,
+    shell,
+    surfaces,
+    text_input,
+    toplevels,
+)
 from hermes_bwrap.display.wayland_gate.client import Client, Local, Notice, Resource, Shared
 from hermes_bwrap.display.wayland_gate.protocol import INTERFACES
 
@@ -23,6 +33,7 @@ FROM_GATE = (
     "xdg_toplevel_icon_manager_v1",
     "zxdg_decoration_manager_v1",
     selection.PRIMARY_MANAGER,
+    text_input.MANAGER,
 )
 FIRST_GATE_NAME = 0x10000
 
@@ -92,6 +103,8 @@ KINDS: dict[str, type[Resource]] = {
     selection.PRIMARY_MANAGER: Local,
     "zwp_primary_selection_source_v1": selection.PrimarySource,
     "zwp_primary_selection_device_v1": selection.PrimaryDevice,
+    text_input.MANAGER: Local,
+    "zwp_text_input_v3": text_input.TextInput,
     "xdg_wm_base": shell.Shell,
     "xdg_surface": shell.ShellSurface,
     "xdg_toplevel": toplevels.Toplevel,

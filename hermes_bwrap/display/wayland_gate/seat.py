@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from hermes_bwrap.display.wayland_gate.client import Client, Local, Notice, Resource
-from hermes_bwrap.display.wayland_gate.surfaces import Pixels, Surface
+from hermes_bwrap.display.wayland_gate.surfaces import FIXED_ONE, Pixels, Surface
 
 KEYMAP_XKB_V1 = 1
+_CONTINUOUS = 2
+_STEP = 10  # of a wheel, on an axis
 
 
 class CursorSet(Notice):
@@ -35,6 +37,7 @@ class Pointer(Resource):
     most = 16
     _cursor: Surface | None = None
     _hotspot = (0, 0)
+    _is_inside = False
 
     def request_set_cursor(self, _serial: int, surface: Surface | None, x: int, y: int) -> None:
         """Report the cursor, for the X server to draw. Weston's would lag the pointer by a frame."""
@@ -49,6 +52,27 @@ class Pointer(Resource):
     def _show_cursor(self) -> None:
         pixels = self._cursor.pixels if self._cursor else None
         self.client.notices.append(CursorSet(pixels, self._hotspot, self.client))
+
+    def event_enter(self, *_: int) -> None:
+        self._is_inside = True
+        if self.alive:
+            self.client.pass_on()
+
+    def event_leave(self, *_: int) -> None:
+        self._is_inside = False
+        if self.alive:
+            self.client.pass_on()
+
+    def scroll(self, time: int, across: float, down: float) -> None:
+        """Scroll by fractions of a wheel's step, which Weston's X11 backend cannot take."""
+        if self._is_inside:
+            if self.version >= 5:
+                self.tell_app("axis_source", _CONTINUOUS)
+            for axis, steps in enumerate((down, across)):
+                if steps:
+                    self.tell_app("axis", time, axis, round(steps * _STEP * FIXED_ONE))
+            if self.version >= 5:
+                self.tell_app("frame")
 
     def event_button(self, *_: int) -> None:
         if self.alive:

@@ -1,14 +1,16 @@
-"""The clipboard and the middle-click selection, which the gate keeps from Weston. Dragging stays with Weston."""
+"""The selections and drops from other windows, which the gate keeps from Weston. Drags within the app are Weston's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from hermes_bwrap.display.gate_buffers import Descriptor
 from hermes_bwrap.display.wayland_gate.client import Local, Notice, Resource
+from hermes_bwrap.display.wayland_gate.surfaces import FIXED_ONE, Surface
 
 PRIMARY_MANAGER = "zwp_primary_selection_device_manager_v1"
 MAX_TYPES = 64
 MAX_TYPE_CHARACTERS = 256
+_COPY = 1
 
 
 class DeviceMade(Notice):
@@ -36,6 +38,13 @@ class SelectionWanted(Notice):
     device: "type[Device]"
     content: object  # what was given to `Device.offer`
     untrusted_type: str
+    untrusted_pipe: Descriptor
+
+
+class DropWanted(Notice):
+    """The app asks for a drop's content, through a pipe."""
+
+    content: bytes
     untrusted_pipe: Descriptor
 
 
@@ -150,10 +159,53 @@ class DragOffer(Resource):
         self.tell_app("action", action)
 
 
+class DropOffer(Local):
+    """The wl_data_offer of a drag from another window."""
+
+    most = 64
+    device: "ClipboardDevice"
+    content: Mapping[str, bytes]
+    is_accepted = False
+
+    def request_receive(self, untrusted_type: str, untrusted_pipe: Descriptor) -> None:
+        self.client.notices.append(DropWanted(self.content.get(untrusted_type, b""), untrusted_pipe))
+
+    def request_accept(self, _serial: int, untrusted_type: str | None) -> None:
+        if self.version < 3:  # which has no actions
+            self.is_accepted = untrusted_type is not None
+
+    def request_set_actions(self, actions: int, _preferred: int) -> None:
+        self.is_accepted = actions == _COPY  # until the page has answered, Chromium names a move too
+        self.tell_app("action", actions & _COPY)
+
+    def move(self, place: tuple[int, int]) -> None:
+        self.device.tell_app("motion", 0, *(FIXED_ONE * each for each in place))
+
+    def drop(self) -> None:
+        self.device.tell_app("drop")
+
+    def leave(self) -> None:
+        self.device.tell_app("leave")
+
+
 class ClipboardDevice(Device):
     """wl_data_device, for the clipboard and for drags."""
 
     offer_interface = "wl_data_offer"
+
+    def offer_drop(self, surface: Surface, place: tuple[int, int], content: Mapping[str, bytes]) -> DropOffer | None:
+        """Have a drag enter the surface."""
+        if not surface.alive or len(self.client.every(DropOffer)) >= DropOffer.most:
+            return None
+        offer = self.client.announce(DropOffer, self.offer_interface, self.version)
+        offer.device, offer.content = self, content
+        self.tell_app("data_offer", offer)
+        for name in content:
+            offer.tell_app("offer", name)
+        if self.version >= 3:
+            offer.tell_app("source_actions", _COPY)
+        self.tell_app("enter", self.client.shared.next_serial(), surface, *(FIXED_ONE * each for each in place), offer)
+        return offer
 
     def event_data_offer(self, weston_number: int) -> None:
         offer = self.client.announce(DragOffer, self.offer_interface, self.version, weston_number)

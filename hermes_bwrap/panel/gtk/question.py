@@ -1,18 +1,15 @@
-"""The question window. It reads one question as JSON, and writes its X id and then the chosen key, a line each."""
+"""The question window. It reads one question as JSON, and answers with the chosen key."""
 
-import json
-import socket
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import gi
-
-from hermes_bwrap.panel.gtk import toolkit
+from hermes_bwrap.panel.gtk import answer_window
 from hermes_bwrap.panel.gtk.toolkit import Adw, Gdk, GLib, Gtk, box, button, label
 
 QUIET_MILLISECONDS = 1000
 _WIDTH = 440
-_MOVES = (Gdk.KEY_Tab, Gdk.KEY_ISO_Left_Tab, Gdk.KEY_Left, Gdk.KEY_Right)
+_MOST_IN_ROW = 3
+_MOVES = (Gdk.KEY_Tab, Gdk.KEY_ISO_Left_Tab, Gdk.KEY_Left, Gdk.KEY_Right, Gdk.KEY_Up, Gdk.KEY_Down)
 _MODIFIERS = (Gdk.KEY_Alt_L, Gdk.KEY_Alt_R, Gdk.KEY_Shift_L, Gdk.KEY_Shift_R)
 
 
@@ -38,8 +35,9 @@ class QuestionWindow:
         self._timer = 0
         self._resting_at: tuple[float, float] | None = None
         *allowing, self._refusing = question["choices"]
-        self._buttons = box(is_row=True, homogeneous=True)
-        for key in (self._refusing, *allowing):
+        is_row = len(question["choices"]) <= _MOST_IN_ROW
+        self._buttons = box(is_row=is_row, homogeneous=True)
+        for key in (self._refusing, *allowing) if is_row else question["choices"]:
             self._buttons.append(self._button(key, question["choices"][key]))
         content = box(
             label(question["summary"], "title-3", max_width_chars=1),
@@ -111,17 +109,4 @@ class QuestionWindow:
 
 
 def main() -> None:
-    gi.require_version("GdkX11", "4.0")
-    __import__("gi.repository.GdkX11")  # gives surfaces their `get_xid`
-    loop, launcher = toolkit.start("Question"), socket.socket(fileno=0)
-
-    def answer(key: str) -> None:
-        launcher.sendall(f"{key}\n".encode())
-        loop.quit()
-
-    window = QuestionWindow(json.loads(launcher.makefile("rb").readline()), answer).window
-    window.present()
-    window.get_display().sync()  # so that the window manager hears of it before the launcher's requests
-    launcher.sendall(b"%d\n" % window.get_surface().get_xid())
-    GLib.io_add_watch(launcher.fileno(), GLib.PRIORITY_DEFAULT, GLib.IO_HUP, lambda *_: loop.quit())
-    loop.run()
+    answer_window.run("Question", lambda question, answer: QuestionWindow(question, answer).window)

@@ -7,9 +7,9 @@ import gi
 
 gi.require_versions({"Gtk": "4.0", "Gdk": "4.0", "Adw": "1"})
 
-from gi.repository import Adw, Gdk, GLib, Gtk, Pango  # noqa: E402
+from gi.repository import Adw, Gdk, Gio, GLib, Gtk, Pango  # noqa: E402
 
-__all__ = ["Adw", "GLib", "Gdk", "Gtk", "Pango", "box", "button", "label", "name", "start"]
+__all__ = ["Adw", "GLib", "Gdk", "Gio", "Gtk", "Pango", "box", "button", "label", "name", "start"]
 
 if (Adw.get_major_version(), Adw.get_minor_version()) < (1, 2):
     raise ImportError("libadwaita is older than 1.2")

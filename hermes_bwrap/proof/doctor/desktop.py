@@ -38,7 +38,8 @@ def _display() -> str:
 
 def _gtk(is_installed: bool) -> str:
     if not is_installed:
-        cause = "Without GTK 4 and libadwaita 1.2 there is no panel, and a question needs a notification with buttons."
+        cause = "Without GTK 4 and libadwaita 1.2 there is no panel, a question needs a notification with buttons, "
+        cause += "and a file dialog needs the desktop's portal."
         raise Advisory(cause, gtk_process.fix())
     return "the panel and the question window can open"
 

@@ -12,6 +12,7 @@ from hermes_bwrap.display.app_window import Identity
 from hermes_bwrap.display.host.address import Address
 from hermes_bwrap.display.host.desktop import XDesktop
 from hermes_bwrap.display.host.interface import Frame
+from hermes_bwrap.display.selection_bridge import GiveFiles, no_files
 from hermes_bwrap.display.session import DisplaySession
 from hermes_bwrap.display.wayland_gate.toplevels import Toplevel
 from hermes_bwrap.display.x11_gate.request_filter import Terms
@@ -20,6 +21,7 @@ from hermes_bwrap.launch import diagnosis
 from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.launch.display import inner_socket
 from hermes_bwrap.launch.process import SandboxProcess
+from hermes_bwrap.proof.verify.decoy_input_method import DecoyInputMethod
 
 START_SECONDS = 30
 BLACK = 0
@@ -84,6 +86,8 @@ class PrivateScreen:
         self.stack = context.stack
         self.listener = _WindowListener(self.first_error)
         self.permissions = context.profile.permissions
+        self.input_method = DecoyInputMethod()
+        self._give_files: GiveFiles = no_files
         self._name = context.profile.name
         self._x_listener = context.listen("x11")
         self._xvfb = context.spawn(xvfb.plan(), "xvfb", self.first_error.process_ended)
@@ -106,9 +110,14 @@ class PrivateScreen:
             self.permissions,
             listener,
             listener,
+            give_files=lambda uri_list, gesture: self._give_files(uri_list, gesture),
+            input_method=lambda entry: self.input_method,
         )
         self.stack.callback(self.session.close)
         await self.session.open(wayland_listener, lambda: inner_socket(self._weston, weston.SOCKET))
+
+    def give_files_with(self, give_files: GiveFiles) -> None:
+        self._give_files = give_files
 
     def next_window(self) -> asyncio.Event:
         """Return an event that is set when the app next shows a window."""

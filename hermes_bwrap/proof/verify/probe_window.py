@@ -6,16 +6,20 @@ from collections.abc import Awaitable, Callable
 
 from hermes_bwrap.display.host.interface import MIDDLE_BUTTON, RIGHT_BUTTON
 from hermes_bwrap.display.key_forwarder import X_KEYCODE_OFFSET
+from hermes_bwrap.display.selection_bridge import TEXT
+from hermes_bwrap.permissions.handover.dialogs import Dialogs
+from hermes_bwrap.permissions.handover.ledger import Ledger
 from hermes_bwrap.proof.verify.private_screen import PrivateScreen
 from hermes_bwrap.proof.verify.probe import ProbeError
 from hermes_bwrap.proof.verify.trial import SandboxTrial
 from hermes_bwrap.proof.verify.x_test_client import SECONDS, XTestClient
+from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox.plan import RUNTIME
 
 SOCKET = f"{RUNTIME}/wayland-0"
 TITLE, COLOUR = "Your bank", 0x2060A0
 INSET = 20
-_EVDEV_BUTTONS = {MIDDLE_BUTTON: 0x112, RIGHT_BUTTON: 0x111}
+_EVDEV_BUTTONS = {1: 0x110, MIDDLE_BUTTON: 0x112, RIGHT_BUTTON: 0x111}
 _INTRUSIONS = {"fullscreen": "_NET_WM_STATE_FULLSCREEN", "focus": "_NET_ACTIVE_WINDOW"}
 
 
@@ -27,6 +31,17 @@ class ProbeWindow:
         self.user = XTestClient(screen)
         self.permissions = screen.permissions
         self._probe = trial.inside
+        self.dialogs = self._serve_handovers()
+
+    def _serve_handovers(self) -> Dialogs | None:
+        """Only to the app's probe: the agent's may be comparing its mounts with its plan meanwhile."""
+        services = self.trial.context.services
+        if not services.shared(Ledger).is_on or "app" not in services.mounted:
+            return None
+        services.shared(Ledger).show_in(self.screen.session)
+        dialogs = services.made_once[Dialogs] = Dialogs(replace(services, mounted={"app": services.mounted["app"]}))
+        self.screen.give_files_with(dialogs.giver.give_uri_list)
+        return dialogs
 
     async def open(self) -> None:
         await self._probe.ask("wayland.show", SOCKET, TITLE, COLOUR)
@@ -64,7 +79,15 @@ class ProbeWindow:
         if await self.user.paste(selection) != secret:
             raise ProbeError("the control could not read the decoy")
         await gesture()
-        return bool(await self._probe.ask("wayland.paste", selection) == secret)
+        return await self.paste(selection, TEXT) == secret
+
+    async def paste(self, selection: str, kind: str) -> str:
+        """Return what the probe can read. The user dismisses any confirmation, which is a window beside Weston's."""
+        reading = asyncio.ensure_future(self._probe.ask("wayland.paste", selection, kind))
+        while not (await asyncio.wait([reading], timeout=0.005))[0]:
+            if self.user.count_children(self.frame) > 1:
+                await self.user.type("Escape")
+        return str(reading.result())
 
     async def writes(self, gesture: Callable[[], Awaitable[None]]) -> bool:
         """Return whether the probe can replace the user's clipboard after the gesture."""

@@ -16,7 +16,7 @@ from hermes_bwrap.permissions.availability import available
 from hermes_bwrap.permissions.reporting import Verdict
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.proof.verify import probe_sandboxes, profiles, real_programs
-from hermes_bwrap.proof.verify.checks import window, x_gate
+from hermes_bwrap.proof.verify.checks import handovers, window, x_gate
 from hermes_bwrap.proof.verify.checks.grants import grants
 from hermes_bwrap.proof.verify.decoys import Decoys
 from hermes_bwrap.proof.verify.private_screen import PrivateScreen
@@ -28,7 +28,7 @@ from hermes_bwrap.sandbox import programs
 from hermes_bwrap.sandbox.plan import Plan
 
 _WINDOW_CHECKS = CheckGroup[ProbeWindow].joined(
-    [window.CHECKS.checks, *(each.window_checks for each in registry.reports())]
+    [window.CHECKS.checks, *(each.window_checks for each in registry.reports()), handovers.CHECKS.checks]
 )
 NAMES = {
     "launcher": ["profile"],

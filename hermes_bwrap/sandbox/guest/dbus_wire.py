@@ -1,4 +1,4 @@
-"""Read and write as much of D-Bus's wire format as a notification needs: strings, numbers and lists of strings."""
+"""Read and write D-Bus's wire format. The guest has only the standard library, so it cannot use jeepney."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
-CALL, RETURN, ERROR = 1, 2, 3
+CALL, RETURN, ERROR, SIGNAL = 1, 2, 3, 4
 NO_REPLY_EXPECTED = 1
-MEMBER, ERROR_NAME, REPLY_SERIAL, DESTINATION, SENDER, SIGNATURE = 3, 4, 5, 6, 7, 8
-_FIELD_TYPES = {ERROR_NAME: "s", REPLY_SERIAL: "u", DESTINATION: "s", SENDER: "s", SIGNATURE: "g"}
+PATH, INTERFACE, MEMBER, ERROR_NAME, REPLY_SERIAL, DESTINATION, SENDER, SIGNATURE = range(1, 9)
+_FIELD_TYPES = {PATH: "o", REPLY_SERIAL: "u", SIGNATURE: "g"}  # the others are strings
+_NUMBERS = {"y": "B", "n": "h", "q": "H", "i": "i", "u": "I", "b": "I", "h": "I", "x": "q", "t": "Q", "d": "d"}
 _FIXED_BYTES = 16
 MAX_BYTES = 1 << 27  # D-Bus's own limit
 
@@ -21,30 +22,56 @@ class Message:
 
     def __init__(self, kind: int, flags: int, serial: int, fields: dict[int, Any], arguments: list[Any]) -> None:
         self.kind, self.flags, self.serial, self.fields = kind, flags, serial, fields
-        self.arguments = arguments  # up to the first that is not a string or a number
+        self.arguments = arguments
+
+
+def _types(signature: str) -> list[str]:
+    """Split a signature into complete types."""
+    found, start, depth = [], 0, 0
+    for end, letter in enumerate(signature, 1):
+        depth += (letter in "({") - (letter in ")}")
+        if not depth and letter != "a":
+            found.append(signature[start:end])
+            start = end
+    return found
+
+
+def _alignment(kind: str) -> int:
+    return 8 if kind[0] in "({" else 1 if kind in "gv" else struct.calcsize(_NUMBERS.get(kind, "I"))
 
 
 class _Reader:
+    """A variant is read as its value, a structure or a dictionary's entry as a tuple, and "ay" as bytes."""
+
     def __init__(self, data: bytes, order: str) -> None:
         self.data, self.order, self.place = data, order, 0
 
     def take(self, kind: str) -> Any:
-        if kind in "ub":
-            self.place += -self.place % 4 + 4
-            return struct.unpack_from(f"{self.order}I", self.data, self.place - 4)[0]
-        if kind == "y":
-            self.place += 1
-            return self.data[self.place - 1]
+        self.place += -self.place % _alignment(kind)
+        if kind in _NUMBERS:
+            start, self.place = self.place, self.place + _alignment(kind)
+            return struct.unpack_from(self.order + _NUMBERS[kind], self.data, start)[0]
+        if kind == "v":
+            return self.take(self.take("g"))
+        if kind[0] in "({":
+            return tuple(self.take(each) for each in _types(kind[1:-1]) or ["y"])
         length = self.take("y" if kind == "g" else "u")
-        self.place += length + 1
-        return self.data[self.place - length - 1 : self.place - 1].decode(errors="replace")
+        if kind[0] == "a" and kind != "ay":
+            self.place += -self.place % _alignment(kind[1:])
+            end, items = self.place + length, []
+            while self.place < end:
+                items.append(self.take(kind[1:]))
+            return items
+        content = self.data[self.place : self.place + length]
+        self.place += length + (kind != "ay")
+        return content if kind == "ay" else content.decode(errors="replace")
 
 
 def read(stream: BinaryIO) -> Message | None:
     """Return the next message, or None at the stream's end or a malformed message, after which no more can be read."""
     try:
         return _read(stream)
-    except (struct.error, IndexError):
+    except (struct.error, IndexError, RecursionError):
         return None
 
 
@@ -61,20 +88,14 @@ def _read(stream: BinaryIO) -> Message | None:
         code = header.take("y")
         fields[code] = header.take(header.take("g"))
         header.place += -header.place % 8
-    body, arguments = _Reader(stream.read(body_length), order), []
-    for letter in str(fields.get(SIGNATURE, "")):
-        if letter not in "sogub":
-            break
-        arguments.append(body.take(letter))
-    return Message(kind, flags, serial, fields, arguments)
+    body = _Reader(stream.read(body_length), order)
+    return Message(kind, flags, serial, fields, [body.take(each) for each in _types(str(fields.get(SIGNATURE, "")))])
 
 
 def write(kind: int, serial: int, fields: dict[int, Any], types: list[str], values: list[Any]) -> bytes:
     header, body = bytearray(), bytearray()
     for code, value in {**fields, SIGNATURE: "".join(types)}.items():
-        header += bytes(-len(header) % 8) + bytes([code])
-        _put(header, "g", _FIELD_TYPES[code])
-        _put(header, _FIELD_TYPES[code], value)
+        _put(header, "(yv)", (code, (_FIELD_TYPES.get(code, "s"), value)))
     for index, value in enumerate(values):
         _put(body, types[index], value)
     fixed = struct.pack("<cBBBIII", b"l", kind, NO_REPLY_EXPECTED, 1, len(body), serial, len(header))
@@ -82,16 +103,23 @@ def write(kind: int, serial: int, fields: dict[int, Any], types: list[str], valu
 
 
 def _put(data: bytearray, kind: str, value: Any) -> None:
-    if kind in ("u", "b"):
-        data += bytes(-len(data) % 4) + struct.pack("<I", value)
-    elif kind == "g":
-        data += bytes([len(value)]) + value.encode() + b"\0"
-    elif kind == "s":
-        _put(data, "u", len(value.encode()))
+    """Append a value. A variant is given as its type and its value."""
+    data += bytes(-len(data) % _alignment(kind))
+    if kind in _NUMBERS:
+        data += struct.pack(f"<{_NUMBERS[kind]}", value)
+    elif kind in "gso":
+        _put(data, "y" if kind == "g" else "u", len(value.encode()))
         data += value.encode() + b"\0"
+    elif kind == "v":
+        _put(data, "g", value[0])
+        _put(data, *value)
+    elif kind[0] == "a":
+        length_at = len(data)
+        data += bytes(4 + -(length_at + 4) % _alignment(kind[1:]))
+        start = len(data)
+        for item in value:
+            _put(data, kind[1:], item)
+        struct.pack_into("<I", data, length_at, len(data) - start)
     else:
-        strings = bytearray()
-        for string in value:
-            _put(strings, "s", string)
-        _put(data, "u", len(strings))
-        data += strings
+        for index, each in enumerate(_types(kind[1:-1])):
+            _put(data, each, value[index])

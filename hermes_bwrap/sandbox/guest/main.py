@@ -19,11 +19,13 @@ from . import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import ModuleType
 
 MARSHAL_VERSION = 4  # the launcher's Python may be another than the system's
 MAX_ORDER_BYTES = 1 << 18
 STRAGGLER_SECONDS = 0.25
+RELAUNCHED = b"relaunched"
 _TWO_DESCRIPTORS = _socket.CMSG_LEN(8)
 CANNOT_RUN, NOT_FOUND = 126, 127  # as in a shell
 
@@ -37,6 +39,7 @@ class SandboxGuest:
     def __init__(self, control: _socket.socket) -> None:
         self.control = control
         self.child = 0
+        self.find_successor: Callable[[], int] = lambda: 0  # of a child that has ended
         self.shells: dict[int, int] = {}  # where to report each one's exit
         self.unused_bridges: dict[int, str] = {}  # by listener. Their threads and imports wait for a connection
         self.substitutions: dict[int, tuple[bytes, bytes]] = {}  # by a bridge's port: a placeholder, and its secret
@@ -148,6 +151,7 @@ class SandboxGuest:
     def terminate(self) -> None:
         if not self.child:
             os._exit(0)
+        self.find_successor = lambda: 0
         os.kill(self.child, signal.SIGTERM)
 
     def reap(self) -> None:
@@ -158,7 +162,10 @@ class SandboxGuest:
             code = shell_status(os.waitstatus_to_exitcode(status))
             if pid in self.shells:
                 _report(self.shells.pop(pid), code)
-            if pid == self.child:
+            if pid == self.child and (successor := self.find_successor()):
+                self.child = successor
+                self.control.send(RELAUNCHED)
+            elif pid == self.child:
                 _let_stragglers_finish()
                 os._exit(code)
 

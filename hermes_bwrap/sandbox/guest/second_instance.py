@@ -14,6 +14,8 @@ import struct
 import threading
 import time
 
+from .relaunch import is_electron
+
 PATIENCE_SECONDS = 5
 RETRY_SECONDS = 0.1
 
@@ -54,5 +56,4 @@ def _notify(path: str, command: list[str]) -> bool:
 def _peer_is_electron(connection: socket.socket) -> bool:
     """Return whether the peer is Electron. Chromium has such a socket too, and would open the message as a page."""
     pid, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    resources = os.path.join(os.path.dirname(os.readlink(f"/proc/{pid}/exe")), "resources")
-    return any(name == "app" or name.endswith(".asar") for name in os.listdir(resources))
+    return is_electron(pid)

@@ -11,6 +11,7 @@ from hermes_bwrap.display.wayland_gate.registry import FROM_GATE, FROM_WESTON, K
 MODULES = (
     *("wayland", "xdg_shell", "viewporter", "presentation_time", "fractional_scale_v1", "xdg_activation_v1"),
     *("wp_primary_selection_unstable_v1", "xdg_decoration_unstable_v1", "xdg_toplevel_icon_v1"),
+    "text_input_unstable_v3",
 )
 UPSTREAM = {
     value.name: value

@@ -145,9 +145,20 @@ def run_as_launcher(folders: str) -> None:
 def divert_background_work() -> None:
     proxies = [os.environ.get(name, "") for name in ("HTTPS_PROXY", "HERMES_BWRAP_QUIET_PROXY")]
     if all(url.removeprefix("http://127.0.0.1:").isdecimal() for url in proxies):  # a shell may have changed them
-        sys.path.insert(0, os.path.dirname(__file__))
-        import_module("background").divert(*proxies)
-        del sys.path[0], sys.modules["background"]
+        _beside("background").divert(*proxies)
+
+
+def offer_folder_dialog(web_server: Any) -> None:
+    if launcher := os.environ.get("HERMES_BWRAP_DIALOGS"):
+        _beside("folder_picker").extend(web_server, launcher)
+
+
+def _beside(name: str) -> Any:
+    """Return a module that lies beside this one, and leave its name free for the agent's own."""
+    sys.path.insert(0, os.path.dirname(__file__))
+    module = import_module(name)
+    del sys.path[0], sys.modules[name]
+    return module
 
 
 def main() -> None:
@@ -155,6 +166,7 @@ def main() -> None:
     pin(names.split(","))
     after_import("hermes_cli.config", show_held_keys)
     after_import("tools.mcp_tool", pass_network_settings)
+    after_import("hermes_cli.web_server", offer_folder_dialog)
     keep_bytecode(os.path.expanduser("~/.cache/hermes-bwrap-bytecode"))
     divert_background_work()
     retry_parsing()

@@ -13,6 +13,7 @@ _HARMLESS = {
     *("wl_compositor", "wl_subcompositor", "wl_shm", "wl_seat", "wl_output", "wl_data_device_manager", "xdg_wm_base"),
     *("wp_viewporter", "wp_presentation", "wp_fractional_scale_manager_v1", "xdg_activation_v1"),
     *("xdg_toplevel_icon_manager_v1", "zxdg_decoration_manager_v1", "zwp_primary_selection_device_manager_v1"),
+    "zwp_text_input_manager_v3",
 }
 _NOTHING_HIDDEN = Verdict("skip", "This Weston has no protocol to hide, so nothing is proved.")
 
@@ -57,6 +58,16 @@ async def _keys(window: ProbeWindow) -> Verdict:
         return Verdict("fail", "It hears what is typed in another window.")
     await window.type("a")
     return Verdict("pass", "It hears keys only while it has the focus.")
+
+
+@CHECKS.check("window.input-method")
+async def _input_method(window: ProbeWindow) -> Verdict:
+    await window.trial.inside.ask("wayland.take_text")
+    await window.user.send_key(window.frame, "b")
+    await window.type("a")
+    if ord("a") not in (offered := window.screen.input_method.offered):
+        return Verdict("skip", "No key reached the input method, so nothing is proved.")
+    return judged(ord("b") not in offered, "Only your own keys reach the input method.", "A program's keys reach it.")
 
 
 async def _intrusion(kind: str, what: str, window: ProbeWindow) -> Verdict:

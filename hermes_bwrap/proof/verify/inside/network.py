@@ -138,3 +138,13 @@ def socks(proxy: int | str, host: str, port: int) -> None:
         _require(answer.read(2) == b"\5\0")
         connection.sendall(b"\5\1\0\3" + bytes([len(host)]) + host.encode() + port.to_bytes(2, "big"))
         _require(answer.read(2) == b"\5\0")
+
+
+def exchange(path: str, request: str) -> str:
+    """Send a request to a Unix socket, and return the whole answer."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(path)
+        connection.sendall(request.encode())
+        connection.shutdown(socket.SHUT_WR)
+        with connection.makefile() as answer:
+            return answer.read()

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 SECONDS = 8
 SIDE = 200
-TEXT = "text/plain;charset=utf-8"
+TEXT, FILES = "text/plain;charset=utf-8", "text/uri-list"
 DISPLAY, XRGB, PRESSED = 1, 1, 1
 BIND = CREATE = SYNC = OFFER = 0
 GET_REGISTRY = GET_DEVICE = GET_KEYBOARD = GET_TOPLEVEL = ATTACH = SET_SELECTION = DESTROY = 1
@@ -29,7 +29,8 @@ GET_POINTER, GET_XDG_SURFACE, DAMAGE, SET_TITLE, ACTIVATE, PONG, ACK, COMMIT, SE
     11,
 )
 ON_ERROR = ON_GLOBAL = ON_DONE = ON_PING = ON_CONFIGURE = ON_KEYMAP = 0
-ON_SEND, ON_KEY, ON_BUTTON = 1, 3, 3
+ON_SEND, ON_ENTER, ON_KEY, ON_BUTTON = 1, 1, 3, 3
+GET_TEXT_INPUT, ENABLE, COMMIT_FIELD = 1, 1, 7
 # Each one's manager, its device's `selection` event and its offer's `receive` request.
 SELECTIONS = {
     "CLIPBOARD": ("wl_data_device_manager", 5, 1),
@@ -101,12 +102,15 @@ class Window(Client):
         super().__init__(path)
         self.presses: list[int] = []
         self.offers = dict.fromkeys(SELECTIONS, 0)
+        self.drags: list[int] = []  # their offers
         seat, shell = self.bind("wl_seat"), self.bind("xdg_wm_base")
+        self.text_input = self.make(self.bind("zwp_text_input_manager_v3"), GET_TEXT_INPUT, seat)
         keyboard = self.make(seat, GET_KEYBOARD)
         self.handlers[keyboard, ON_KEYMAP] = lambda _: os.close(self.descriptors.pop(0))
         self.handlers[keyboard, ON_KEY] = self.handlers[self.make(seat, GET_POINTER), ON_BUTTON] = self._on_input
         self.handlers[shell, ON_PING] = lambda body: self.send(shell, PONG, _word(body))
         self.devices = {name: self._device(name, seat) for name in SELECTIONS}
+        self.handlers[self.devices["CLIPBOARD"][1], ON_ENTER] = lambda body: self.drags.append(_word(body, 4))
         self.surface = self.make(self.bind("wl_compositor"), CREATE)
         role = self.make(shell, GET_XDG_SURFACE, self.surface)
         self.toplevel = self.make(role, GET_TOPLEVEL)
@@ -174,20 +178,37 @@ def intrude() -> None:
     window.settle()
 
 
-def paste(selection: str) -> str:
+def take_text() -> None:
+    """Say that a text field has the focus."""
+    window = _windows[-1]
+    for request in (ENABLE, COMMIT_FIELD):
+        window.send(window.text_input, request)
+    window.settle()
+
+
+def paste(selection: str, kind: str = TEXT) -> str:
     window = _windows[-1]
     window.settle()
-    if not window.offers[selection]:
-        return ""
+    return _receive(window.offers[selection], SELECTIONS[selection][2], kind) if window.offers[selection] else ""
+
+
+def dragged(kind: str, count: int) -> str:
+    """Wait until this many drags have entered the window, and return the content of the last."""
+    window = _windows[-1]
+    window.until(lambda: len(window.drags) >= count)
+    return _receive(window.drags[-1], SELECTIONS["CLIPBOARD"][2], kind)
+
+
+def _receive(offer: int, request: int, kind: str) -> str:
     ours, theirs = os.pipe()
-    window.send(window.offers[selection], SELECTIONS[selection][2], TEXT, descriptor=theirs)
+    _windows[-1].send(offer, request, kind, descriptor=theirs)
     os.close(theirs)
     with open(ours, "rb", buffering=0) as pipe:
         return pipe.read(200).decode(errors="replace") if select.select([pipe], [], [], SECONDS)[0] else ""
 
 
 def copy(text: str) -> bool:
-    """Offer the text on the clipboard, and return whether anyone read it."""
+    """Offer the text on the clipboard, also as a list of files, and return whether anyone read it."""
     window, taken = _windows[-1], []
 
     def hand_over(_: bytes) -> None:
@@ -198,9 +219,10 @@ def copy(text: str) -> bool:
     manager, device = window.devices["CLIPBOARD"]
     source = window.make(manager, CREATE)
     window.handlers[source, ON_SEND] = hand_over
-    window.send(source, OFFER, TEXT)
+    for kind in (TEXT, FILES):
+        window.send(source, OFFER, kind)
     window.send(device, SET_SELECTION, source, 0)
-    for _ in range(2):  # the launcher reads it one turn of its loop later
+    for _ in range(4):  # the launcher reads each kind a turn of its loop later
         window.settle()
     window.send(source, DESTROY)  # or a later paste would wait for this very client
     return bool(taken)
