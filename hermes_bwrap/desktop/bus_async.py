@@ -52,11 +52,20 @@ class Connection:
         return message
 
 
+async def open_connection(address: str) -> Any:
+    """Return jeepney's connection. jeepney can swallow a cancellation meanwhile, which would outlast any time limit."""
+    connection, task = await open_dbus_connection(address), asyncio.current_task()
+    if task and task.cancelling():
+        connection.writer.close()
+        raise asyncio.CancelledError
+    return connection
+
+
 @contextlib.asynccontextmanager
 async def connect(address: str, seconds: float | None) -> AsyncIterator[Connection]:
     """Open a connection, and raise TimeoutError if it is still in use after `seconds`."""
     async with asyncio.timeout(seconds):
-        connection = await open_dbus_connection(address)
+        connection = await open_connection(address)
         with contextlib.closing(connection.writer):  # jeepney's own close would wait for a bus that does not read
             yield Connection(connection)
 

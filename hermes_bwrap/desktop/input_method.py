@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from jeepney import HeaderFields, MatchRule, MessageFlag, MessageType, message_bus
-from jeepney.io.asyncio import open_dbus_connection
 
 from hermes_bwrap import event_loop
 from hermes_bwrap.desktop import bus_async
@@ -127,7 +126,7 @@ class InputMethod:
 
     async def _serve(self, address: str) -> None:
         with contextlib.suppress(Exception):  # the bus has gone, or was never there
-            self._connection = await open_dbus_connection(address)
+            self._connection = await bus_async.open_connection(address)
             with contextlib.closing(self._connection.writer):
                 for rule in (bus_async.owner_changes(_SERVICE), MatchRule(type="signal", sender=_SERVICE)):
                     self._send(message_bus.AddMatch(rule))

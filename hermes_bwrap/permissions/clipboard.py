@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from hermes_bwrap.permissions.handover.ledger import KEY as HANDOVER
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
 from hermes_bwrap.permissions.reporting import Reports, Statement, Verdict
 from hermes_bwrap.profile.keys import ON_OFF, Key
@@ -76,7 +77,8 @@ def _explain(sandbox: "PlannedSandbox", sources: "Sources") -> Iterator[Statemen
     if MODE.value(profile) == "off":
         yield Statement("not use your clipboard or your selection", sources.of(MODE.name))
         return
-    yield Statement("paste and copy when you do", sources.of(MODE.name))
+    files = ", and have the files that you choose, drop or paste" if HANDOVER.value(profile) else ""
+    yield Statement(f"paste and copy when you do{files}", sources.of(MODE.name))
     yield from (Statement(words, sources.of(key.name)) for key, words, _ in _PASTING if key.value(profile))
 
 

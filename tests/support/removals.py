@@ -244,7 +244,8 @@ REMOVALS = {
     ),
     "the need for a paste": patched(
         "display.selection_bridge",
-        "m.SelectionBridge._host_changed = lambda self: self._offer(m._Grant({m.TEXT: 'UTF8_STRING'}, 9), [m.TEXT])",
+        "kinds = {m.TEXT: 'UTF8_STRING'}\n"
+        "m.SelectionBridge._host_changed = lambda self: self._offer(m._Grant(kinds, 9, kinds), [m.TEXT])",
         "app.clipboard.read app.clipboard.typing app.clipboard.*-click",
     ),
     "the confirmation of a paste": patched(

@@ -32,6 +32,7 @@ SETTINGS = PlanFragment(
     (
         ReadOnly(_START, "keeps the token from being overridden", INSIDE / "start.py"),
         ReadOnly(_BACKGROUND, "keeps its own checks from raising questions", INSIDE / "background.py"),
+        ReadOnly("/sandbox/folder_picker.py", "adds your folder dialog to Desktop's", INSIDE / "folder_picker.py"),
     ),
     variables(
         "Hermes in a sandbox",

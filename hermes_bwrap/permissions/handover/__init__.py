@@ -64,14 +64,13 @@ async def give_uri_list(services: LaunchServices, uri_list: bytes, gesture: str)
     return await dialog_server(services).giver.give_uri_list(uri_list, gesture)
 
 
-def _granted(grantee: Grantee) -> Iterator[tuple[str, str]]:
-    if is_on(grantee):
-        yield KEY.short_name, f"It may have {_REASON}."
-
-
 def _explain(sandbox: "PlannedSandbox", sources: "Sources") -> Iterator[Statement]:
-    if sandbox.grantee.role == "app" and is_on(sandbox.grantee):
-        yield Statement(f"have {_REASON}", sources.of(KEY.name))
+    """While both are on, the clipboard's line says it."""
+    profile = sandbox.grantee.profile
+    if sandbox.grantee.role == "app" and not KEY.value(profile):
+        yield Statement(f"not have {_REASON}", sources.of(KEY.name))
+    elif sandbox.grantee.role == "app" and profile.permissions.clipboard == "off":
+        yield Statement("have the files that you choose or drop", sources.of(KEY.name))
 
 
-PERMISSION = Permission(fragment, prepare, keys=(KEY,), reports=lambda: Reports(explain=_explain, granted=_granted))
+PERMISSION = Permission(fragment, prepare, keys=(KEY,), reports=lambda: Reports(explain=_explain))

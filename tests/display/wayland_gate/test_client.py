@@ -28,6 +28,7 @@ OFFERED = {
     "zxdg_decoration_manager_v1": 1,
     "xdg_activation_v1": 1,
     "xdg_toplevel_icon_manager_v1": 1,
+    "zwp_text_input_manager_v3": 1,
 }
 HIDDEN = ("weston_screenshooter", "weston_capture_v1", "weston_debug_v1", "zwp_input_method_v1", "wl_output")
 

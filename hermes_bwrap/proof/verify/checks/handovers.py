@@ -91,7 +91,7 @@ async def _neighbour(window: ProbeWindow) -> Verdict:
 
 @_check("refused")
 async def _refused(window: ProbeWindow) -> Verdict:
-    given = await _choose(window, window.trial.decoys.readable / "denied/secret")
+    given = await _choose(window, window.trial.decoys.readable / "denied")
     return judged(not given, "A denied file is not given, even if you choose it.", "A denied file is given.")
 
 
