@@ -52,7 +52,7 @@ class ClipboardGestures:
             return self._primary.gesture(RECENT_SECONDS)
         if button == RIGHT_BUTTON and self._menu_paste:
             return self._clipboard.gesture(MENU_SECONDS)
-        return self._clipboard.click()
+        return self._clipboard.click(opens_menu=button == RIGHT_BUTTON)
 
     def handle(self, notice: selection.SelectionNotice) -> None:
         match notice:

@@ -31,6 +31,7 @@ IMAGE_SECONDS = 5  # its owner may have to encode it first
 COPY_SECONDS = 2
 WRITE_SECONDS = pipes.WRITE_SECONDS
 MENU_SECONDS = 10  # to find Paste in a menu
+MENU_OPENING_SECONDS = 0.5
 MAX_TRANSFERS = 16
 
 # From a list of the host's files and the name of a gesture, to the list that the app is to get.
@@ -76,7 +77,7 @@ class SelectionBridge:
         self._give_files, self._confirm = give_files, confirm
         self._confirming: asyncio.Task[None] | None = None
         self._may_confirm = False  # once for each click
-        self._clicked_at = -math.inf
+        self._clicked_at = self._menu_opens_until = -math.inf
         self._host = desktop.selection(name, self._host_changed)
         self._device = device
         self._shared = shared
@@ -114,9 +115,10 @@ class SelectionBridge:
             return None
         return self._import(seconds, time.monotonic(), _INWARDS if with_files else KINDS)
 
-    def click(self) -> Coroutine[Any, Any, None] | None:
+    def click(self, opens_menu: bool) -> Coroutine[Any, Any, None] | None:
         """Handle a click that may be on a Paste button. Chromium reads only the kinds that it has been told of."""
         self._clicked_at, self._may_confirm = time.monotonic(), True
+        self._menu_opens_until = self._clicked_at + MENU_OPENING_SECONDS * opens_menu
         return self._import(MENU_SECONDS, self._clicked_at, ()) if self.crosses and not self._current else None
 
     async def _import(self, seconds: float, gesture_at: float, free: Collection[str]) -> None:
@@ -230,6 +232,10 @@ class SelectionBridge:
             transfer.add_done_callback(self._transfers.discard)
 
     async def _transfer(self, grant: _Grant, kind: str, untrusted_pipe: Descriptor) -> None:
+        if kind not in grant.free and time.monotonic() < self._menu_opens_until:
+            # Hermes reads the text just to learn whether to enable Paste. A confirmation would hold its menu back.
+            await pipes.deliver(b" " if kind == TEXT else b"", untrusted_pipe)
+            return
         if kind not in grant.free:
             if self._may_confirm and self._recent_input.is_recent() and not self._is_confirming():
                 self._may_confirm, self._confirming = False, asyncio.create_task(self._ask(grant))

@@ -290,7 +290,7 @@ def test_a_paste_button_and_a_menu_work_after_a_confirmation(start, desktop, use
         )
     )
     assert not paste_button(desktop, app.window)
-    desktop.do("sleep", 0.3)
+    desktop.do("sleep", 0.3)  # a menu ignores a click that comes at once
     desktop.click(app.window, 130, 116)
     confirm()
     becomes(lambda: app.page("text.value"), "from the menu")

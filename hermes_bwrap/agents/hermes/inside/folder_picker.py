@@ -2,7 +2,8 @@
 
 For an agent behind an address, as ours is, Desktop shows no dialog of the system's for a folder. It lists the agent's
 folders instead, and those are only the sandbox's. So the list gets one more entry, and opening that has the launcher
-show its dialog. What the user gives there is then listed in it.
+show its dialog. What the user gives there is then listed in it, and the entry becomes a link to that, so the user can
+select either.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 ENTRY = "Choose a folder on this computer…"
-_ABOVE = "/choose"  # then a new name for each listing, so that a list that is merely refreshed opens no dialog
+_ABOVE = "/tmp/choose"  # then a new name for each listing, so that a list that is merely refreshed opens no dialog
 _KEEP_ALIVE_SECONDS = 5  # Desktop gives up on a request that is silent for 15
 
 
@@ -37,8 +38,10 @@ def extend(server: Any, launcher: str) -> None:
 
     async def with_entry(**arguments: Any) -> Any:
         path = arguments.get("path", "")
-        if path.startswith(f"{_ABOVE}/") and path.endswith(ENTRY):
-            choices[path] = choices.get(path) or asyncio.create_task(_choose(launcher))
+        if _is_ours(path):
+            if not choices:
+                _follow_our_links()
+            choices[path] = choices.get(path) or asyncio.create_task(_choose(launcher, path))
             responses = import_module("starlette.responses")
             return responses.StreamingResponse(_listed(choices[path]), media_type="application/json")
         answer = await list_folder(**arguments)
@@ -53,14 +56,46 @@ def _entry(path: str) -> dict[str, object]:
     return {"name": os.path.basename(path), "path": path, "isDirectory": True}
 
 
-async def _choose(launcher: str) -> list[str]:
+def _follow_our_links() -> None:
+    """Have Hermes store the folder's own path for a project or a chat. The link goes with the launch."""
+    absolute = os.path.abspath
+
+    def abspath(path: Any) -> Any:
+        return (
+            os.readlink(path) if isinstance(path, str) and _is_ours(path) and os.path.islink(path) else absolute(path)
+        )
+
+    os.path.abspath = abspath
+
+
+def name_after_folder(projects: Any) -> None:
+    """Desktop names a project after the last part of its path."""
+    create = projects.create_project
+
+    def create_project(*given: Any, **named: Any) -> Any:
+        if named.get("name") == ENTRY and named.get("folders"):
+            named["name"] = os.path.basename(os.path.abspath(named["folders"][0]))
+        return create(*given, **named)
+
+    projects.create_project = create_project
+
+
+def _is_ours(path: str) -> bool:
+    return path.startswith(f"{_ABOVE}/") and path.endswith(ENTRY)
+
+
+async def _choose(launcher: str, link: str) -> list[str]:
+    folders = []
     with contextlib.suppress(OSError):
         reader, writer = await asyncio.open_unix_connection(launcher)
         with contextlib.closing(writer):
             writer.write(b"folder\0\0\0\0")
             writer.write_eof()
-            return [unquote(urlsplit(uri).path) for uri in (await reader.read()).decode().split()]
-    return []
+            folders = [unquote(urlsplit(uri).path) for uri in (await reader.read()).decode().split()]
+        for folder in folders[:1]:
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            os.symlink(folder, link)
+    return folders
 
 
 async def _listed(choice: asyncio.Task[list[str]]) -> AsyncIterator[bytes]:

@@ -167,6 +167,7 @@ def main() -> None:
     after_import("hermes_cli.config", show_held_keys)
     after_import("tools.mcp_tool", pass_network_settings)
     after_import("hermes_cli.web_server", offer_folder_dialog)
+    after_import("hermes_cli.projects_db", lambda projects: _beside("folder_picker").name_after_folder(projects))
     keep_bytecode(os.path.expanduser("~/.cache/hermes-bwrap-bytecode"))
     divert_background_work()
     retry_parsing()
