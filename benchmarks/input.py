@@ -61,8 +61,12 @@ def shade_reader(desktop, app):
 
 
 def key_delays(desktop, app):
-    shade, delays = shade_reader(desktop, app), []
     app.page("text.onkeydown = () => (step(), true), 0")
+    return timed_keys(desktop, shade_reader(desktop, app))
+
+
+def timed_keys(desktop, shade):
+    delays = []
     for _ in range(20):
         time.sleep(random.uniform(0.08, 0.16))  # a typist's pace, and out of step with the frames
         before, pressed = shade(), time.monotonic()

@@ -1,6 +1,8 @@
 """The desktop's file dialog in place of the app's, and what each kind of choice gives."""
 
 import json
+from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -133,3 +135,23 @@ def test_a_flood_of_dialogs_shows_one_for_each_click(chooser, start, desktop, us
         assert sum(not each["canceled"] for each in app.answer(ask(app, desktop, flood))) == 1
         assert [member for member, _ in chooser.service.calls].count("OpenFile") == clicks
     assert app.output.count("did not follow") == 1
+
+
+def test_the_real_agent_offers_the_dialog_in_its_list_of_folders_and_gets_what_is_chosen(
+    chooser, hermes, desktop, user
+):
+    app, chooser.paths = hermes(), [folder := user.write("site/index", "").parent]
+    listed = lambda path: app.send(f"agent.get({json.dumps('/api/fs/list?path=' + quote(path))})")  # noqa: E731
+    names = lambda answer: [entry["path"] for entry in app.answer(answer)["entries"]]  # noqa: E731
+    first, second = (names(listed("/"))[0] for _ in range(2))
+    assert first.endswith("/Choose a folder on this computer…") and names(listed(first)) == []
+
+    (app.window,) = desktop.await_windows(1)
+    desktop.click(app.window, 400, 300)
+    answer = listed(second)
+    questions.answer(user, str(folder), "read")
+    assert names(answer) == [str(folder)] and names(listed(str(folder))) == [f"{folder}/index"]
+
+    chooser.paths = [user.write("file", "")]
+    path = Path(app.answer(ask(app, desktop, OPEN))["filePaths"][0])
+    assert names(listed(str(path.parent))) == [str(path)]

@@ -61,3 +61,11 @@ def test_typing_and_pasting_with_the_compositors_own_keymap(on_wayland, bare_des
         bare_desktop.press(*chord)
     becomes(lambda: app.page("text.value"), "çá!")
     bare_desktop.keep_picture("xwayland")
+
+    # Xwayland reports each step twice: on a scroll axis, and as a button.
+    left, top = desktop.corner(app.window)
+    for step in (0, 1):
+        bare_desktop.point(*bare_desktop.windows(), left + 400 + step, top + 300)
+    until(lambda: app.page("document.documentElement.matches(':hover')"), "the pointer")
+    bare_desktop.do("click", "--repeat", 3, 5)
+    becomes(lambda: app.page("seen.filter(e => e.type == 'wheel').reduce((sum, e) => sum + e.dy, 0)"), 360)

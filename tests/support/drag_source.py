@@ -16,5 +16,6 @@ source.connect("prepare", lambda *_: Gdk.ContentProvider.new_for_bytes(sys.argv[
 source.connect("drag-end", lambda _, __, is_moved: print("moved" if is_moved else "ended", flush=True))
 window = Gtk.Window(title="Source", child=Gtk.Label(label="Drag"), default_width=150, default_height=150)
 window.get_child().add_controller(source)
+window.get_child().set_markup('<span background="#f0f" size="300%">Drag</span>')
 window.present()
 GLib.MainLoop().run()

@@ -6,6 +6,7 @@ from tests.support.parts import ROOT
 from tests.support.waiting import until
 
 SOURCE = ("/usr/bin/python3", ROOT / "tests/support/drag_source.py")
+COLOUR = (255, 0, 255)  # of its window
 PLAIN_GTK = {"GSK_RENDERER": "cairo", "GTK_A11Y": "none"}
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 
 from jeepney import DBusAddress, HeaderFields, MessageType, message_bus, new_error, new_method_return, new_signal
 from jeepney.io.blocking import open_dbus_connection
@@ -39,6 +40,7 @@ class Chooser:
         self.service = Service(bus, "org.freedesktop.portal.Desktop", OpenFile=self._answer, SaveFile=self._answer)
 
     def _answer(self, call):
+        self.answered_at = time.time()
         request = DBusAddress("/request", interface="org.freedesktop.portal.Request")
         results = {"uris": ("as", [path.as_uri() for path in self.paths])}
         return [new_method_return(call, "o", ("/request",)), new_signal(request, "Response", "ua{sv}", (0, results))]

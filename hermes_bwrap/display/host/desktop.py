@@ -56,7 +56,7 @@ class XDesktop(XConnection):
         of_extensions = {self.keymap.event_type: events.keyboard, GENERIC_EVENT: self._scrolling.translate}
         for kind, translate in {**of_extensions, **events.INPUT_EVENTS}.items():
             self._translate(kind, translate, handle)
-        self.on(X.EnterNotify, lambda _: self._scrolling.forget())
+        self.on(X.EnterNotify, self._scrolling.on_enter)
 
     @functools.cached_property
     def _scrolling(self) -> XScrolling:

@@ -4,6 +4,8 @@ import contextlib
 import struct
 from typing import Any, NamedTuple
 
+from Xlib import X
+
 from hermes_bwrap.display.host.connection import Extension, XConnection, XError
 from hermes_bwrap.display.host.interface import WHEEL, ButtonEvent, MotionEvent, ScrollEvent
 
@@ -14,6 +16,7 @@ _MOTION = 6
 _SCROLL_CLASS, _VERTICAL = 3, 1
 _HEAD = struct.Struct("=2xI8xI12xiiHHH26x")  # from the event's eleventh byte
 _POSITION_AXES = 0b11
+_GRAB_MILLISECONDS = 100
 
 
 class _Axis(NamedTuple):
@@ -40,10 +43,14 @@ class XScrolling:
     def select(self, window: int) -> None:
         self._input.order(_SELECT_EVENTS, struct.pack("=IHxxHHI", window, 1, _ALL_MASTER_DEVICES, 1, 1 << _MOTION))
 
-    def forget(self) -> None:
-        """An axis has the total of all scrolling, also of that in other windows while the pointer was away."""
-        self._axes.clear()
-        self._totals.clear()
+    def on_enter(self, event: Any) -> None:
+        """Forget the totals, which include what was scrolled in other windows while the pointer was away.
+
+        The grab for each of the wheel's buttons makes the pointer seem to enter too, in the middle of a scroll.
+        """
+        if event.mode == X.NotifyNormal or event.time - (self._scrolled_at or 0) > _GRAB_MILLISECONDS:
+            self._axes.clear()
+            self._totals.clear()
 
     def is_repeat(self, event: ButtonEvent) -> bool:
         return event.button in WHEEL and event.time == self._scrolled_at

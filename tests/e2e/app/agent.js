@@ -9,6 +9,11 @@ exports.status = async (token) => {
   return (await fetch(`${url}/api/sessions`, { headers })).status;
 };
 
+exports.get = async (path) => {
+  const headers = { Connection: "close", "X-Hermes-Session-Token": exports.token };
+  return (await fetch(`${url}${path}`, { headers })).json();
+};
+
 function connect(onEvent) {
   const socket = new WebSocket(`${url.replace("http", "ws")}/api/ws?token=${exports.token}`);
   const waiting = [];
