@@ -28,6 +28,7 @@ class Listener(Protocol):
 
     def insert(self, text: str) -> None: ...
     def show_preedit(self, text: str, cursor: int) -> None: ...
+    def keep_preedit(self) -> None: ...
     def press(self, symbol: int, code: int, modifiers: int) -> None: ...
 
 
@@ -97,7 +98,7 @@ class InputMethod:
             self._is_settled.set()
             if reply:
                 self._warn("The input method does not answer, so keys go straight to the app until it does.")
-                self._listener.show_preedit("", 0)
+                self._listener.keep_preedit()
                 self._overdue = reply
                 reply.add_done_callback(self._caught_up)
         except Exception:  # a service can answer anything
@@ -139,7 +140,7 @@ class InputMethod:
 
     def _detach(self) -> None:
         self._context = None
-        self._listener.show_preedit("", 0)
+        self._listener.keep_preedit()
         while self._replies:
             event_loop.finish(self._replies.popitem()[1], None)
 

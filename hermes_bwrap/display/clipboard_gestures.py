@@ -22,7 +22,10 @@ class ClipboardGestures:
         warn: Callable[[str], None],
         give_files: GiveFiles = no_files,
         confirm: Callable[[], Awaitable[bool]] = never_confirmed,
+        reads_for_menus: bool = False,
     ) -> None:
+        """`reads_for_menus` is for an app that reads the clipboard as its menu opens, to enable Paste."""
+        self._reads_for_menus = reads_for_menus
         common = (shared, recent_input, warn)
         self._clipboard = SelectionBridge(
             desktop, "CLIPBOARD", selection.ClipboardDevice, *common, give_files=give_files, confirm=confirm
@@ -52,7 +55,7 @@ class ClipboardGestures:
             return self._primary.gesture(RECENT_SECONDS)
         if button == RIGHT_BUTTON and self._menu_paste:
             return self._clipboard.gesture(MENU_SECONDS)
-        return self._clipboard.click(opens_menu=button == RIGHT_BUTTON)
+        return self._clipboard.click(opens_menu=button == RIGHT_BUTTON and self._reads_for_menus)
 
     def handle(self, notice: selection.SelectionNotice) -> None:
         match notice:

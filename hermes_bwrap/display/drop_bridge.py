@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable
 
 from hermes_bwrap.display import pipes
@@ -66,7 +67,7 @@ class DropBridge:
         try:
             for kind, target in _kinds(drag).items():
                 content[kind] = as_utf8(target, await drag.read(target, READ_SECONDS))
-                if kind == FILES and b"file:" in content[kind].lower():
+                if kind == FILES and re.search(rb"(?im)^file:", content[kind]):
                     break  # the other types would only name the same files, by paths that the app cannot use
         except TooLargeError:
             self._warn(f"Nothing was dropped: it is larger than {MAX_BYTES >> 20} MB.")

@@ -76,6 +76,8 @@ class SelectionBridge:
     ) -> None:
         self._give_files, self._confirm = give_files, confirm
         self._confirming: asyncio.Task[None] | None = None
+        self._looking: asyncio.Task[None] | None = None
+        self._is_owner_slow = False
         self._may_confirm = False  # once for each click
         self._clicked_at = self._menu_opens_until = -math.inf
         self._host = desktop.selection(name, self._host_changed)
@@ -104,7 +106,7 @@ class SelectionBridge:
     def end_paste(self) -> None:
         """Take back what the paste gestures so far have offered to the app."""
         self._paste_ended_at = time.monotonic()
-        for task in filter(None, (*self._transfers, self._confirming)):
+        for task in filter(None, (*self._transfers, self._confirming, self._looking)):
             task.cancel()
         if isinstance(self._current, _Grant):
             self._offer(None, [])
@@ -115,25 +117,32 @@ class SelectionBridge:
             return None
         return self._import(seconds, time.monotonic(), _INWARDS if with_files else KINDS)
 
-    def click(self, opens_menu: bool) -> Coroutine[Any, Any, None] | None:
+    def click(self, opens_menu: bool) -> Awaitable[Any] | None:
         """Handle a click that may be on a Paste button. Chromium reads only the kinds that it has been told of."""
         self._clicked_at, self._may_confirm = time.monotonic(), True
         self._menu_opens_until = self._clicked_at + MENU_OPENING_SECONDS * opens_menu
-        return self._import(MENU_SECONDS, self._clicked_at, ()) if self.crosses and not self._current else None
+        if not self.crosses or self._current or (self._looking and not self._looking.done()):
+            return None
+        self._looking = asyncio.create_task(self._import(MENU_SECONDS, self._clicked_at, ()))
+        # An owner that hangs delays one click, and not each.
+        return None if self._is_owner_slow else asyncio.wait([self._looking], timeout=ANSWER_SECONDS)
 
     async def _import(self, seconds: float, gesture_at: float, free: Collection[str]) -> None:
         asked_at = time.monotonic()
+        wanted = [name for names in _INWARDS.values() for name in names]
         try:
-            held = await self._host.targets([name for names in _INWARDS.values() for name in names], ANSWER_SECONDS)
+            held = await self._host.targets(wanted, ANSWER_SECONDS if free else RECENT_SECONDS)
         except (TimeoutError, TooLargeError):
-            if free:
-                self._warn("Nothing was pasted: the program that holds the clipboard does not answer.")
+            self._is_owner_slow = True
+            if not free:
+                return
+            self._warn("Nothing was pasted: the program that holds the clipboard does not answer.")
             held = []
         if self._paste_ended_at >= gesture_at:
             return
         if self._host_changed_at >= asked_at:
             held = []
-        if free or not self._current:  # the app may have copied something meanwhile
+        if free or (held and not self._current):  # the app may have copied something meanwhile
             self._offer_grant(_Grant(by_kind(held), seconds, free))
 
     def _offer_grant(self, grant: _Grant) -> None:
@@ -152,14 +161,14 @@ class SelectionBridge:
             and not self._is_confirming()
             and all(map(asyncio.Task.done, grant.readings.values()))
         ):
-            if (seconds := self._clicked_at + MENU_SECONDS - time.monotonic()) > 0:
+            if grant.targets and (seconds := self._clicked_at + MENU_SECONDS - time.monotonic()) > 0:
                 self._offer_grant(_Grant(grant.targets, seconds, ()))
             else:
                 self._offer(None, [])
 
     def _host_changed(self) -> None:
         self._host_changed_at = time.monotonic()
-        self._exported = None
+        self._exported, self._is_owner_slow = None, False
         if self._current and self.crosses:
             self._offer(None, [])
 
@@ -233,7 +242,7 @@ class SelectionBridge:
 
     async def _transfer(self, grant: _Grant, kind: str, untrusted_pipe: Descriptor) -> None:
         if kind not in grant.free and time.monotonic() < self._menu_opens_until:
-            # Hermes reads the text just to learn whether to enable Paste. A confirmation would hold its menu back.
+            # It only wants to know whether there is text, and a confirmation would hold its menu back.
             await pipes.deliver(b" " if kind == TEXT else b"", untrusted_pipe)
             return
         if kind not in grant.free:

@@ -1,8 +1,9 @@
 """Join the two gates to the desktop: windows, input, the clipboard and cursors of one launch."""
 
 import asyncio
+import contextlib
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -44,6 +45,13 @@ class Reports(Protocol):
     def weston_misbehaved(self, offence: str) -> None: ...
 
 
+class _HostDialog:
+    """A dialog of the desktop's, which closes by itself when the launch ends."""
+
+    def ask_to_close(self) -> None:
+        pass
+
+
 class DisplaySession:
     """Creates the two gates, and routes the Wayland gate's notices to windows, input, clipboard and cursors."""
 
@@ -61,6 +69,7 @@ class DisplaySession:
         input_listeners: Sequence[Callable[[str], None]] = (),
         give_files: GiveFiles = no_files,
         input_method: Callable[[TextEntry], InputMethod | None] = lambda entry: None,
+        reads_for_menus: bool = False,
     ) -> None:
         self._desktop, self._scale = desktop, identity.scale
         self._listener = listener
@@ -76,7 +85,7 @@ class DisplaySession:
             desktop, outputs, recent_input, identity, listener, self.wayland_gate.charging, main_size, startup_id
         )
         self.clipboard = ClipboardGestures(
-            desktop, shared, recent_input, permissions, reports.warn, give_files, self._confirm_paste
+            desktop, shared, recent_input, permissions, reports.warn, give_files, self._confirm_paste, reads_for_menus
         )
         self._drops = DropBridge(desktop, self.windows, give_files, reports.warn)
         self._recent_input = recent_input
@@ -117,8 +126,19 @@ class DisplaySession:
     def below(self, window_id: int) -> AbstractContextManager[None]:
         return self.windows.below(window_id, follows_input=True)
 
-    def is_connected(self) -> bool:
-        return bool(self.wayland_gate.connections)
+    def note_input(self) -> None:
+        self._recent_input.note_press()
+
+    @contextlib.contextmanager
+    def dialog(self) -> Iterator[None]:
+        self._listener.window_shown(window := _HostDialog())
+        try:
+            yield
+        finally:
+            self._listener.window_gone(window, False)
+
+    def is_running(self) -> bool:
+        return self.wayland_gate.has_living_peer()
 
     async def _confirm_paste(self) -> bool:
         window, picture = self._inputs.under_pointer, labels.button("Paste", self._scale)

@@ -62,7 +62,7 @@ class TextEntry:
         for each in (inputs := self._shared.every(TextInput)):
             each.focus(window.top.base.surface if window else None)
         self._input = next((each for each in inputs if each.field), None)
-        if self._input is not before or (self._input and self._is_composing and not self._input.has_preedit):
+        if self._input is not before or (self._input and self._is_composing and not self._input.preedit):
             self.interrupt()
         if (self._input or self._method) and not self._following:
             seconds = FOLLOW_SECONDS if self._method else FIRST_SECONDS
@@ -163,6 +163,9 @@ class TextEntry:
         if self._input:
             self._is_composing = bool(text)
             self._input.show_preedit(text, cursor)
+
+    def keep_preedit(self) -> None:
+        self.insert(self._input.preedit if self._input else "")
 
     def press(self, symbol: int, code: int, modifiers: int) -> None:
         """Give the app a key that the input method hands back, such as the one that ended a word."""

@@ -23,12 +23,18 @@ from hermes_bwrap.display.wayland_gate.toplevels import Toplevel, Wish
 from hermes_bwrap.display.weston_outputs import WestonOutputs
 
 
+class Closable(Protocol):
+    """A window that can be asked to close."""
+
+    def ask_to_close(self) -> None: ...
+
+
 class WindowListener(Protocol):
     """Is told when windows are made, shown and closed, and decides when the launch ends."""
 
     def window_made(self) -> None: ...
-    def window_shown(self, window: Toplevel) -> None: ...
-    def window_gone(self, window: Toplevel, after_input: bool) -> None: ...
+    def window_shown(self, window: Closable) -> None: ...
+    def window_gone(self, window: Closable, after_input: bool) -> None: ...
     def close_clicked(self, window: Toplevel) -> None: ...
 
 
@@ -208,4 +214,5 @@ class WindowList:
             case FrameChange.MAPPED:
                 window.configure()  # Chromium counts itself minimised until it is configured again
             case FrameChange.CLOSE_CLICKED:
+                self._recent_input.note_press()  # the app may answer with a dialog
                 self._listener.close_clicked(window.top)

@@ -68,6 +68,7 @@ class Display:
             context.services.input_listeners,
             functools.partial(handover.give_uri_list, context.services),
             lambda entry: _input_method(entry, reports.warn) if address.name else None,
+            reads_for_menus=profile.agent is not None,  # as its desktop app does
         )
         stack.callback(self._session.close)
         context.services.shared(clipboard.LiveSettings).deliver_to(self._session.clipboard.follow)

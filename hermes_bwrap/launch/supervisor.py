@@ -1,9 +1,11 @@
 """Decide how a launch ends, and stop its processes in the order that lets the app save."""
 
 import asyncio
+import contextlib
 import signal
 import time
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any, Protocol
 
 from hermes_bwrap.errors import LaunchError
@@ -11,6 +13,7 @@ from hermes_bwrap.launch import diagnosis
 from hermes_bwrap.launch.early_signals import STOP_SIGNALS
 from hermes_bwrap.launch.process import SandboxProcess
 from hermes_bwrap.launch.window_lifetime import CLOSE_SECONDS, WindowLifetime
+from hermes_bwrap.sandbox.guest.relaunch import HELPER
 
 # With CLOSE_SECONDS these add up to less than the promised five.
 APP_TERM_SECONDS = 1.5
@@ -32,7 +35,7 @@ class LaunchSupervisor:
     ) -> None:
         self.app = app
         self.agent: Stoppable | None = None
-        self.lifetime = WindowLifetime(nudge_after, self._nudge, lambda: self.end(ask=False))
+        self.lifetime = WindowLifetime(nudge_after, self._nudge, lambda: self.end(ask=False), self._will_relaunch)
         self._say = say
         self._ending = asyncio.Event()
         self._error: BaseException | None = None
@@ -107,6 +110,13 @@ class LaunchSupervisor:
         if not await app.wait(deadline - time.monotonic()):
             self._say("The app did not close when asked, so it was ended by force.")
             app.sandbox.kill()
+
+    def _will_relaunch(self) -> bool:
+        for line in Path(f"/proc/{self.app.sandbox.pid}/root/proc").glob("[0-9]*/cmdline") if self.app else ():
+            with contextlib.suppress(OSError), line.open("rb") as untrusted_words:
+                if HELPER in untrusted_words.read(4096):
+                    return True
+        return False
 
     def _nudge(self) -> None:
         if self.app:

@@ -20,7 +20,14 @@ class Closable(Protocol):
 class WindowLifetime:
     """Calls `over` once the app is closed or stays without a window. There is no tray from which it could return."""
 
-    def __init__(self, nudge_after: float | None, nudge: Callable[[], None], over: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        nudge_after: float | None,
+        nudge: Callable[[], None],
+        over: Callable[[], None],
+        will_relaunch: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._will_relaunch = will_relaunch
         self.windows: list[Closable] = []
         self.first_shown = asyncio.Event()
         self._nudge_after = self._nudge_setting = nudge_after
@@ -99,4 +106,10 @@ class WindowLifetime:
     def _end_in(self, seconds: float | None) -> None:
         if self._deadline:
             self._deadline.cancel()
-        self._deadline = None if seconds is None else self._loop.call_later(seconds, self._over)
+        self._deadline = None if seconds is None else self._loop.call_later(seconds, self._on_deadline)
+
+    def _on_deadline(self) -> None:
+        if not (self._closing or self._is_relaunching) and self._will_relaunch():  # and is slow to quit
+            self.app_relaunched()
+        else:
+            self._over()

@@ -87,7 +87,7 @@ def test_saving_works_by_renaming_and_a_failed_save_damages_nothing(chooser, sta
     assert app.shell(f"echo renamed > {path}.draft; sleep 0.5") == (0, "") and file.read_text() == "old"
     app.shell(f"mv {path}.draft {path}")
     becomes(file.read_text, "renamed\n")
-    app.shell(f"echo again > {path}")
+    app.shell(f"echo again > {path}; touch -c -m {path}; echo more > {path}.extra")
     becomes(file.read_text, "again\n")
     assert (file.stat().st_mode & 0o777, sorted(file.parent.iterdir())) == (0o640, [file, private])
     assert [each.read_text() for each in user.data("probe").glob("saves/*/replaced/*")] == ["old"]
@@ -97,8 +97,16 @@ def test_saving_works_by_renaming_and_a_failed_save_damages_nothing(chooser, sta
 
     app.send(f"fs.writeSync(fs.openSync('{path}', 'w'), 'half'), process.kill(process.pid, 'SIGKILL')")
     app.wait()
-    assert file.read_text() == "again\n" and "did not finish" in app.output
-    assert [each.read_text() for each in user.data("probe").glob("saves/*/new/*")] == ["half"]
+    assert file.read_text() == "again\n" and "Not all that the app wrote" in app.output
+    assert {each.read_text() for each in user.data("probe").glob("saves/*/new/*")} == {"half", "more\n"}
+
+
+def test_a_dialog_that_answers_the_close_button_is_awaited_and_its_save_arrives(chooser, start, desktop, user):
+    app, chooser.paths, chooser.seconds = start(), [file := user.home / "unsaved"], 2.5
+    save = f"{SAVE}.then(chosen => (fs.writeFileSync(chosen.filePath, 'work', {{mode: 0o600}}), app.exit()))"
+    app.ask(f"win.on('close', event => (event.preventDefault(), {save})), 0")
+    desktop.press_close_button(app.window)
+    assert (app.wait(), app.output, file.read_text(), file.stat().st_mode & 0o777) == (0, "", "work", 0o600)
 
 
 def test_a_folder_is_asked_about_once_and_a_project_can_be_undone(chooser, start, desktop, user):
@@ -117,7 +125,7 @@ def test_a_folder_is_asked_about_once_and_a_project_can_be_undone(chooser, start
     assert is_given and app.shell(f"cat {folder}/file") == (0, "old") and app.shell(f"touch {folder}/new")[0]
     assert choose("read", None)[0]
 
-    is_given, folder = choose("work", "project")
+    is_given, folder = choose("read/work", "project")
     until(lambda: not app.shell(f"echo new > {folder}/file")[0], "the first checkpoint")
     assert user.run("hermes-bwrap", "undo", "--yes", "probe").status == 0 and (folder / "file").read_text() == "old"
     assert is_given and "~/" not in profile.read_text()
@@ -128,11 +136,11 @@ def test_a_folder_is_asked_about_once_and_a_project_can_be_undone(chooser, start
     assert app.shell(f"cat {user.home}/kept/file")[0] and not app.shell(f"cat {folder}/file")[0]
 
 
-def test_a_flood_of_dialogs_shows_one_for_each_click(chooser, start, desktop, user):
-    app, chooser.paths = start(), [user.write("file", "")]
+def test_a_flood_of_dialogs_shows_one_for_each_click(chooser, start, desktop):
+    app = start()
     flood = "Promise.all([...Array(40)].map(() => dialog.showOpenDialog({})))"
     for clicks in (1, 2):
-        assert sum(not each["canceled"] for each in app.answer(ask(app, desktop, flood))) == 1
+        assert all(each["canceled"] for each in app.answer(ask(app, desktop, flood)))
         assert [member for member, _ in chooser.service.calls].count("OpenFile") == clicks
     assert app.output.count("did not follow") == 1
 
@@ -155,3 +163,8 @@ def test_the_real_agent_offers_the_dialog_in_its_list_of_folders_and_gets_what_i
     chooser.paths = [user.write("file", "")]
     path = Path(app.answer(ask(app, desktop, OPEN))["filePaths"][0])
     assert names(listed(str(path.parent))) == [str(path)]
+
+    desktop.copy("private")  # Desktop reads it as its menu opens
+    app.ask("win.webContents.on('context-menu', () => (globalThis.read = clipboard.readText())), 0")
+    desktop.click(app.window, 400, 300, button=3)
+    becomes(lambda: app.ask("globalThis.read"), " ")

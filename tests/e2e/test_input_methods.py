@@ -68,8 +68,10 @@ def test_hangul_takes_only_real_keys_and_a_stopped_or_dead_one_does_not_stop_typ
         desktop.do("type", "sk ")
         becomes(lambda: app.page("text.value"), "하나 ")
 
+        types(lambda: desktop.do("type", "gk"), "하")
         daemon.send_signal(signal.SIGSTOP)
-        types(lambda: desktop.do("type", "plain"), "plain")
+        desktop.do("type", "plain")
+        becomes(lambda: app.page("text.value"), "하plain")
         assert "does not answer" in app.output
         daemon.kill()
         types(lambda: desktop.do("type", "still"), "still")

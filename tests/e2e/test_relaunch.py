@@ -7,7 +7,8 @@ def test_it_comes_back_and_can_be_used_and_closed(start, desktop):
     app = start()
     first = app.ask("process.pid")
     desktop.do("key", "a")
-    app.send("app.relaunch(), setTimeout(() => app.exit(0), 100), 0")
+    app.ask("app.once('will-quit', event => (event.preventDefault(), setTimeout(() => app.exit(), 2200))), 0")
+    app.ask("app.relaunch(), setTimeout(() => app.quit(), 100), 0")
     (window,) = until(lambda: set(desktop.windows()) - {app.window} or not app._alive(), "the new window")
     assert app.ask("process.pid") != first
     becomes(lambda: app.page("document.hasFocus()") or desktop.activate(window), True)

@@ -33,13 +33,14 @@ def start_gtk_portal(bus):
 
 
 class Chooser:
-    """A portal that shows nothing, and answers each dialog with `paths` at once."""
+    """A portal that shows nothing, and answers each dialog with `paths` after `seconds`."""
 
     def __init__(self, bus):
-        self.paths = []
+        self.paths, self.seconds = [], 0
         self.service = Service(bus, "org.freedesktop.portal.Desktop", OpenFile=self._answer, SaveFile=self._answer)
 
     def _answer(self, call):
+        time.sleep(self.seconds)
         self.answered_at = time.time()
         request = DBusAddress("/request", interface="org.freedesktop.portal.Request")
         results = {"uris": ("as", [path.as_uri() for path in self.paths])}

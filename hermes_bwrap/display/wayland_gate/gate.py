@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import socket
+import struct
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from hermes_bwrap.display.gate_buffers import Descriptor, ProtocolError
@@ -29,6 +31,7 @@ class WaylandGate:
         self._loop = asyncio.get_running_loop()
         self._listener: socket.socket | None = None
         self._credit, self._credit_time = BURST_SECONDS, time.monotonic()
+        self._peers: deque[int] = deque(maxlen=MAX_CLIENTS)  # the processes that connected last
         self._corked = self._throttled = False
 
     def open(self, listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
@@ -43,6 +46,14 @@ class WaylandGate:
             self._listener = None
         for connection in list(self.connections):
             connection.end()
+
+    def has_living_peer(self) -> bool:
+        """Return whether one of them runs. A process that ends loses its command line before its files are closed."""
+        for pid in self._peers:
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as line:
+                if line.read(1):
+                    return True
+        return False
 
     def cork(self, corked: bool) -> None:
         """Hold the app's requests back from Weston, or let them through again."""
@@ -81,6 +92,7 @@ class WaylandGate:
             if len(self.connections) < MAX_CLIENTS:
                 self.connections.append(_Connection(self, app, self._connect()))
                 self.connections[-1].weston.cork(self._corked)
+                self._peers.append(struct.unpack("i", app.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))[0])
                 undo.pop_all()
         self.charge(0.001)
 

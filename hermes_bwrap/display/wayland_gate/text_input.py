@@ -69,15 +69,15 @@ class TextInput(Local):
         self.client.notices.append(FieldChanged())
 
     @property
-    def has_preedit(self) -> bool:
-        return bool(self._preedit[0])
+    def preedit(self) -> str:
+        return self._preedit[0]
 
     def forget_preedit(self) -> None:
         self._preedit = ("", 0)
 
     def show_preedit(self, text: str, cursor: int) -> None:
         """Show the text that is being composed. `cursor` counts characters."""
-        if text or self.has_preedit:
+        if text or self.preedit:
             self._preedit = (text[:_MOST_CHARACTERS], len(text[: min(cursor, _MOST_CHARACTERS)].encode()))
             self._done()
 

@@ -14,7 +14,7 @@ from hermes_bwrap.desktop.prompts import KeepOnTop
 from hermes_bwrap.desktop.rate_limit import RateLimit
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.handover.giver import Giver
-from hermes_bwrap.permissions.handover.ledger import Ledger
+from hermes_bwrap.permissions.handover.ledger import AppWindows, Ledger
 from hermes_bwrap.permissions.permission import LaunchServices
 from hermes_bwrap.text import one_line
 
@@ -76,19 +76,23 @@ class Dialogs:
                 self._services.announce("A file dialog was not shown, since it did not follow a key or a click.")
             return
         async with self._is_open:
-            try:
-                paths = await self._show(self._placed(dialog), windows.parent_id(), windows.below)
-            except LaunchError as error:
-                self._services.announce(str(error))
-                return
-            if not paths:
-                return
-            self._last_folder = os.path.dirname(paths[0])
-            if dialog.kind == "save":
-                places = await self.giver.give_place_to_save(paths[0])
-            else:
-                places = await self.giver.give(paths, "dialog")
+            with windows.dialog():
+                places = await self._choose(self._placed(dialog), windows)
         await asyncio.get_running_loop().sock_sendall(connection, uri_list.serialise(places))
+
+    async def _choose(self, dialog: Dialog, windows: AppWindows) -> list[str]:
+        try:
+            paths = await self._show(dialog, windows.parent_id(), windows.below)
+        except LaunchError as error:
+            self._services.announce(str(error))
+            return []
+        if not paths:
+            return []
+        self._last_folder = os.path.dirname(paths[0])
+        giving = self.giver.give_place_to_save(paths[0]) if dialog.kind == "save" else self.giver.give(paths, "dialog")
+        if places := await giving:
+            windows.note_input()  # so that it can go on to ask where to save the result
+        return places
 
     def _placed(self, dialog: Dialog) -> Dialog:
         """Start only in a folder that the sandbox has. It could otherwise lead the user to a secret."""

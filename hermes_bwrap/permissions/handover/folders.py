@@ -82,9 +82,11 @@ class Folders:
         return all(view.writer_of(path) if access == "project" else view.shows(path) for view in views)
 
     def _is_decided(self, path: str) -> bool:
-        """A drop makes a folder readable, but says nothing against working in it."""
-        was_dropped = {each.gesture != "dialog" for each in self._ledger.given if each.path == path} == {True}
-        return self._has(path, "project" if was_dropped else "read")
+        """That a folder can be read, through a drop or a grant above it, says nothing against working in it."""
+        ledger = self._ledger
+        gestures = {each.gesture for each in ledger.given if each.path == path}
+        is_granted = all(path in ledger.survey[role].rules for role in self._services.mounted) and not gestures
+        return self._has(path, "read" if is_granted or "dialog" in gestures else "project")
 
     async def _save(self, paths: Sequence[str], access: Access) -> None:
         """Write grants that are in force to the profile."""

@@ -14,7 +14,6 @@ from hermes_bwrap.display.host.desktop import XDesktop
 from hermes_bwrap.display.host.interface import Frame
 from hermes_bwrap.display.selection_bridge import GiveFiles, no_files
 from hermes_bwrap.display.session import DisplaySession
-from hermes_bwrap.display.wayland_gate.toplevels import Toplevel
 from hermes_bwrap.display.x11_gate.request_filter import Terms
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import diagnosis
@@ -65,7 +64,7 @@ class _WindowListener:
     first_error: FirstError
     shown: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def window_shown(self, window: Toplevel) -> None:
+    def window_shown(self, window: object) -> None:
         self.shown.set()
 
     def weston_misbehaved(self, offence: str) -> None:

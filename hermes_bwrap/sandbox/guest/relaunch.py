@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .main import SandboxGuest
 
+HELPER = b"--type=relauncher"
 HELPER_SECONDS = 5
 NEW_SECONDS = 1
 
@@ -28,7 +29,7 @@ def is_electron(pid: int) -> bool:
 def find_successor() -> int:
     """Return the new main process, or 0. Call it when the old one has just ended."""
     ended = time.clock_gettime(time.CLOCK_BOOTTIME)
-    while any(b"--type=relauncher" in line for _, line, _ in _orphans()):
+    while any(HELPER in line for _, line, _ in _orphans()):
         if time.clock_gettime(time.CLOCK_BOOTTIME) > ended + HELPER_SECONDS:
             return 0
         time.sleep(0.005)
