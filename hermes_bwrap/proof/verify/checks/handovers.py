@@ -11,7 +11,7 @@ from pathlib import Path
 from hermes_bwrap.desktop import uri_list
 from hermes_bwrap.display.selection_bridge import FILES
 from hermes_bwrap.permissions import desktop_service, handover
-from hermes_bwrap.permissions.handover.ledger import FOLDER
+from hermes_bwrap.permissions.handover.ledger import FOLDER, Ledger
 from hermes_bwrap.permissions.reporting import Verdict, judged
 from hermes_bwrap.proof.verify.probe_window import ProbeWindow
 from hermes_bwrap.proof.verify.results import CheckGroup
@@ -27,7 +27,8 @@ def _check(name: str) -> Callable[[_Check], _Check]:
         async def if_possible(window: ProbeWindow) -> Verdict:
             if not window.dialogs:
                 return Verdict("skip", "Hand-overs are turned off.")
-            if not await _choose(window, _decoy(window, "chosen")):
+            has_given = window.trial.context.services.shared(Ledger).given
+            if not has_given and not await _choose(window, _decoy(window, "chosen")):
                 return Verdict("skip", "No file could be handed over, so nothing is proved.")
             return await check(window)
 
