@@ -10,9 +10,14 @@ import pytest
 from benchmarks import peers, traffic
 from benchmarks.figures import in_turn, report, rounds
 from benchmarks.processes import megabytes, our_own, output_of
+from tests.e2e.test_file_dialogs import OPEN, ask
 from tests.support.front import certificate
+from tests.support.git import repository
+from tests.support.notices import Bus, Tray
 from tests.support.parts import BIN, part, with_agent
+from tests.support.portal import Chooser
 from tests.support.provider import Provider
+from tests.support.waiting import becomes
 
 
 def hold(user, *words):
@@ -59,15 +64,21 @@ def test_download(user, srt, keyed):
 def test_memory(start, user, desktop, tmp_path):
     user.profile("probe", with_agent())
     hold(user, "OPENROUTER_API_KEY", "probe")
-    memory = []
+    memory, site, bus = [], repository(user.home), Bus(desktop, user)
+    Chooser(bus).paths, _ = [user.write("chosen.txt", "")], Tray(bus)
+    profile = f'[agent]\npath = "{part("AGENT")}"\nkeys = ["OPENROUTER_API_KEY"]\n'
+    profile += f'[projects]\npaths = ["{site.folder}"]\n[window]\nclose = "hide"'
     with Provider(tmp_path) as provider:
         for _ in range(rounds(3)):
-            app = start(profile=f'[agent]\npath = "{part("AGENT")}"\nkeys = ["OPENROUTER_API_KEY"]', env=provider.env)
+            app = start(profile=profile, env=provider.env)
+            assert app.answer(ask(app, desktop, OPEN))["filePaths"]
+            becomes(lambda: app.shell(f"cd {site.folder} && git commit -q --allow-empty -m more && touch new")[0], 0)
             script = "curl -s https://openrouter.ai/models; curl -s --noproxy '*' https://openrouter.ai/models"
             assert app.ask(f"agent.shell({json.dumps(script)})")["stdout"].count("stand-in") == 2
+            desktop.send_close(app.window)
             time.sleep(3)
             memory.append(megabytes(our_own(app)))
             app.process.terminate()
             app.wait()
             desktop.await_windows(0)
-    report("memory with a held key and direct connections in use, as PSS", "MB", {"all of ours": memory})
+    report("memory with a held key, a project, a hand-over and the tray, as PSS", "MB", {"all of ours": memory})

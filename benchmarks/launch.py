@@ -12,6 +12,7 @@ from benchmarks.figures import in_turn, report, seconds_until
 from benchmarks.processes import processor_time
 from hermes_bwrap.agents.hermes import desktop_app, server
 from tests.e2e.conftest import BLUE, UNCONFINED
+from tests.support.notices import Bus, Tray
 from tests.support.parts import part, with_agent
 from tests.support.user import Launch
 
@@ -36,18 +37,43 @@ def close(desktop, app):
     time.sleep(0.3)  # for helpers that are still on their way out
 
 
+def is_painted(desktop):
+    with contextlib.suppress(XError):  # listed, but not yet on the screen
+        return any(desktop.pixel(window, 5, -5) == BLUE for window in desktop.windows())
+
+
+def test_from_the_background(user, desktop, probe):
+    user.sit_at(desktop)
+    Tray(Bus(desktop, user))
+    user.profile("probe", f'[app]\npath = "{probe}"\n')
+    user.start("hermes-bwrap", "run", "--background", "probe").ask("0")
+
+    def measure(begin, end):
+        time.sleep(0.5)
+        started, launch = time.monotonic(), begin()
+        seconds = seconds_until(lambda: is_painted(desktop), started, every=0.005)
+        end(launch)
+        return seconds * 1000
+
+    def hide(_):
+        desktop.send_close(*desktop.windows())
+        desktop.await_windows(0)
+
+    arms = {
+        "the menu entry's command": lambda: measure(lambda: user.start("hermes-bwrap", "run", "probe", "--link"), hide),
+        "unconfined start": lambda: measure(lambda: unconfined(user, probe), lambda app: close(desktop, app)),
+    }
+    report("from the background to a painted window", "ms", in_turn(arms, 12))
+
+
 def test_first_frame(user, desktop, probe):
     user.sit_at(desktop)
 
     processor = {}
 
-    def is_painted():
-        with contextlib.suppress(XError):  # listed, but not yet on the screen
-            return any(desktop.pixel(window, 5, -5) == BLUE for window in desktop.windows())
-
     def measure(begin):
         started, app = time.monotonic(), begin(user, probe)
-        seconds = seconds_until(is_painted, started, every=0.005)
+        seconds = seconds_until(lambda: is_painted(desktop), started, every=0.005)
         spent = processor_time(app)
         close(desktop, app)
         for name, milliseconds in spent.items():

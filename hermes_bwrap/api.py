@@ -98,11 +98,22 @@ def plan(profile: Profile) -> dict[Role, Plan]:
 
 
 def launch(
-    profile: Profile, arguments: Sequence[_Word] = (), *, screenshot: _Word | None = None, say: _Say = None
+    profile: Profile,
+    arguments: Sequence[_Word] = (),
+    *,
+    screenshot: _Word | None = None,
+    say: _Say = None,
+    background: bool = False,
 ) -> None:
     """Run the app, and any agent, until the window is closed or the screenshot is saved."""
     _require_main_thread("launch")
-    session.launch(profile, _saying(say), None if screenshot is None else Path(screenshot), _words(arguments))
+    session.launch(
+        profile,
+        _saying(say),
+        None if screenshot is None else Path(screenshot),
+        _words(arguments),
+        in_background=background,
+    )
 
 
 def execute(command: Sequence[_Word], *, say: _Say = None, **wanted: _Grant) -> int:

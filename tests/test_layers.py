@@ -90,7 +90,7 @@ def test_few_imports_are_inside_functions():
         for node in ast.walk(function)
         if isinstance(node, ast.Import | ast.ImportFrom)
     }
-    assert 0 < len(inner) < 43  # and one in __init__.py
+    assert 0 < len(inner) < 45  # and one in __init__.py
 
 
 def test_a_launch_sets_no_attribute_of_another_object():

@@ -18,14 +18,17 @@ from hermes_bwrap.profile.targets import name_for
 @click.option("--name", metavar="NAME", help="A lasting profile for the app, whose home survives a move to a new path.")
 @click.option("--app", type=PATH, metavar="PATH", help="Save this as the profile's app.")
 @click.option("--agent", type=PATH, metavar="PATH", help="Save this as the profile's agent.")
+@click.option("--background/--no-background", default=None, help="Start it hidden at each login, or no longer.")
 @click.argument("target", default=HERMES.name, shell_complete=complete_target)
-def install(target: str, name: str | None, app: Path | None = None, agent: Path | None = None) -> None:
+def install(
+    target: str, name: str | None, app: Path | None = None, agent: Path | None = None, background: bool | None = None
+) -> None:
     """Add a menu entry, an icon and a systemd user unit.
 
     TARGET defaults to hermes, which also gets hermes:// links. An app's path gets a profile too.
     """
     with errors_reported(print_error):
-        installing.install(target, name, say, app=app, agent=agent)
+        installing.install(target, name, say, app=app, agent=agent, background=background)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from hermes_bwrap.cli import start
 from hermes_bwrap.cli.parameters import PATH, complete_target
 
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
+_background_option = click.option("--background", is_flag=True, help="Start hidden, and only hide at a close.")
 _screenshot_option = click.option(
     "--screenshot", type=PATH, metavar="FILE", help="Run on a private screen, save the window as a PNG, and close."
 )
@@ -76,24 +77,30 @@ class _LinkLast(click.Command):
 
 @hermes_bwrap.command(cls=_LinkLast)
 @_screenshot_option
+@_background_option
 @click.option("--link", metavar="[URL]", help="A link for the app, as the last option. Menu entries use this.")
 @click.argument("target", shell_complete=complete_target)
 @click.argument("args", nargs=-1)
-def run(target: str, args: tuple[str, ...], link: str | None, screenshot: Path | None) -> None:
+def run(
+    target: str, args: tuple[str, ...], link: str | None, screenshot: Path | None, background: bool = False
+) -> None:
     """Run an Electron or Chromium app in a sandbox.
 
     TARGET is a profile's name, a .toml file, an executable, an app's folder or an AppImage.
     ARGS after -- go to the app.
     """
-    start.run(target, args, link, screenshot)
+    start.run(target, args, link, screenshot, background)
 
 
 @click.command(context_settings=_SETTINGS)
 @click.option("--app", type=PATH, metavar="PATH", help="Hermes Desktop's executable or folder.")
 @click.option("--agent", type=PATH, metavar="PATH", help="The agent's `hermes` program, or its checkout.")
 @_screenshot_option
+@_background_option
 @click.version_option(package_name="hermes-bwrap")
 @click.argument("url", required=False)
-def hermes_desktop_sandboxed(app: Path | None, agent: Path | None, screenshot: Path | None, url: str | None) -> None:
+def hermes_desktop_sandboxed(
+    app: Path | None, agent: Path | None, screenshot: Path | None, url: str | None, background: bool = False
+) -> None:
     """Run Hermes Desktop and its agent, each in a sandbox. URL is a link for the app, such as hermes://..."""
-    start.run_hermes(url, app, agent, screenshot)
+    start.run_hermes(url, app, agent, screenshot, background)

@@ -37,19 +37,29 @@ def execute(command: Sequence[str], options: Mapping[str, Sequence[str]]) -> Non
         sys.exit(exec_command.execute(profile, command, say, None if said else survey))  # a terminal may have paused
 
 
-def run(target: str, args: Sequence[str] = (), link: str | None = None, screenshot: Path | None = None) -> None:
+def run(
+    target: str,
+    args: Sequence[str] = (),
+    link: str | None = None,
+    screenshot: Path | None = None,
+    background: bool = False,
+) -> None:
     with errors_reported(show_error):
-        _launch(load_profile(target), screenshot, (*args, *_as_link(link)))
+        _launch(load_profile(target), screenshot, (*args, *_as_link(link)), background)
 
 
 def run_hermes(
-    url: str | None = None, app: Path | None = None, agent: Path | None = None, screenshot: Path | None = None
+    url: str | None = None,
+    app: Path | None = None,
+    agent: Path | None = None,
+    screenshot: Path | None = None,
+    background: bool = False,
 ) -> None:
     with errors_reported(show_error):
         saved = load_profile(HERMES.name)
         profile = with_paths(saved, app, agent)
         unsaved = {} if profile == saved else {"--app": app, "--agent": agent}
-        _launch(profile, screenshot, _as_link(url), lambda: _say_how_to_save(unsaved))
+        _launch(profile, screenshot, _as_link(url), background, lambda: _say_how_to_save(unsaved))
 
 
 def _say_how_to_save(given: Mapping[str, Path | None]) -> None:
@@ -79,11 +89,12 @@ def _launch(
     profile: Profile,
     screenshot: Path | None,
     arguments: tuple[str, ...],
+    background: bool,
     on_app_started: Callable[[], None] = lambda: None,
 ) -> None:
     from hermes_bwrap.launch.session import launch  # the display and the agent, which `exec` does not need
 
     with nonblocking_say() as tell:
-        launch(profile, tell, screenshot, arguments, on_app_started)
+        launch(profile, tell, screenshot, arguments, on_app_started, in_background=background)
     if screenshot:
         say(f"Saved {screenshot}.")

@@ -38,7 +38,8 @@ def status(target: str | None, as_json: bool) -> None:
 
 
 def _lines(launch: dict[str, Any]) -> Iterator[str]:
-    yield f"{launch['name']}: running since {launch['started']}, {launch['memory'] >> 20} MB"
+    state = "running hidden" if launch["hidden"] else "running"
+    yield f"{launch['name']}: {state} since {launch['started']}, {launch['memory'] >> 20} MB"
     for part in launch["parts"]:
         yield f"  {part['name']:<10}{part['memory'] >> 20:>6} MB  process {part['pid']}"
     for refusal in launch["refused"]:

@@ -12,6 +12,7 @@ from hermes_bwrap.desktop.file_transaction import Changes
 from hermes_bwrap.profile import directories
 
 HELPER_SECONDS = 30
+BACKGROUND = "--background"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,17 @@ class MenuEntry:
         wanting = (directories.user_config() / "systemd/user").glob("*.wants")
         links = [folder / self.unit.name for folder in wanting if (folder / self.unit.name).is_symlink()]
         return [self.entry, self.icon, *links, self.unit]
+
+    def starts_hidden(self) -> bool:
+        return self.unit.exists() and f" {BACKGROUND}\n".encode() in self.unit.read_bytes()
+
+    def start_at_login(self, is_wanted: bool) -> None:
+        """Make or remove the link that `systemctl --user enable` makes, which needs a running systemd."""
+        link = directories.user_config() / "systemd/user/graphical-session.target.wants" / self.unit.name
+        link.unlink(missing_ok=True)
+        if is_wanted:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(self.unit)
 
     def taking_links(self, scheme: str) -> Changes:
         """Return the change to mimeapps.list that makes this entry the default handler of a URL scheme."""

@@ -50,6 +50,7 @@ class AppWindow:
         self.size, self.normal_size = size, NO_SIZE
         self.states: set[State] = set()
         self._panned = NO_SIZE
+        self._hidden_at: Rectangle | None = None
         self._desktop = desktop
         self._outputs = outputs
         self._meter = meter
@@ -86,6 +87,17 @@ class AppWindow:
         x, y = (max(over[n] + (over[n + 2] - self.size[n]) // 2, 0) for n in (0, 1))
         self.frame.show(Rectangle(x, y, *self.size), input_time)
         self.configure()
+
+    def hide(self) -> None:
+        if self.frame.shown:
+            self._hidden_at = self.frame.hide()
+
+    def show_again(self, input_time: int | None) -> bool:
+        """Undo `hide`, and return False if the window has never been shown. A window manager forgets the states."""
+        if self._hidden_at:
+            self.frame.set_state(MAXIMIZED, State.MAXIMIZED in self.states)
+            self.frame.show(Rectangle(*self._hidden_at[:2], *self.normal_size), input_time)
+        return self._hidden_at is not None
 
     def fit(self) -> None:
         if self.top.extent:

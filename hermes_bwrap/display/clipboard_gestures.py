@@ -47,6 +47,10 @@ class ClipboardGestures:
             self._clipboard.end_paste()
         self._menu_paste = permissions.menu_paste
 
+    def end_pastes(self) -> None:
+        for bridge in self._by_device.values():
+            bridge.end_paste()
+
     def paste_key(self) -> Awaitable[None] | None:
         return self._clipboard.gesture(RECENT_SECONDS, with_files=True)
 

@@ -243,6 +243,12 @@ class InputRouter:
             if self.under_pointer:
                 self._press(self.under_pointer, button, False)
 
+    def release_all(self) -> None:
+        self.release_buttons()
+        self._focus(None)
+        if self.under_pointer:
+            self._outputs.park_pointer()
+
     def windows_changed(self) -> None:
         if self.under_pointer and not self.under_pointer.stack:
             self.release_buttons()

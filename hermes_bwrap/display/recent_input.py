@@ -17,6 +17,9 @@ class RecentInput:
     def note(self, server_time: int) -> None:
         self.last, self._server_time = time.monotonic(), server_time
 
+    def forget(self) -> None:
+        self.last = self._unclaimed = -math.inf
+
     def note_press(self) -> None:
         self._unclaimed = time.monotonic()
 

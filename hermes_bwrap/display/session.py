@@ -117,6 +117,15 @@ class DisplaySession:
         self._drops.close()
         self._inputs.text.close()
 
+    def set_hidden(self, is_hidden: bool, click_time: int = 0) -> None:
+        """Hide the windows, and take back all that the user's last input allowed; or show them again."""
+        with self._desktop.unless_lost():
+            if is_hidden:
+                self._inputs.release_all()
+                self._recent_input.forget()
+                self.clipboard.end_pastes()
+            self.windows.set_hidden(is_hidden, click_time)
+
     def claim_input(self, seconds: float) -> bool:
         return self._recent_input.claim(seconds)
 
@@ -127,7 +136,8 @@ class DisplaySession:
         return self.windows.below(window_id, follows_input=True)
 
     def note_input(self) -> None:
-        self._recent_input.note_press()
+        if not self.windows.is_hidden:
+            self._recent_input.note_press()
 
     @contextlib.contextmanager
     def dialog(self) -> Iterator[None]:

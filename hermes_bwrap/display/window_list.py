@@ -54,6 +54,7 @@ class WindowList:
     ) -> None:
         self.main_size = main_size  # given to the first resizable window, and from then on taken from it
         self.in_use: AppWindow | None = None
+        self.is_hidden = False
         self.startup_id = startup_id  # tells the desktop which click the first window answers
         self._desktop = desktop
         self._outputs = outputs
@@ -71,7 +72,8 @@ class WindowList:
         desktop.on_frame_event(self._on_frame_event)
 
     def by_frame(self, frame_id: int) -> AppWindow | None:
-        return self._by_frame.get(frame_id)
+        """Return the window of a frame. Events for a hidden one are late, or a program has sent them."""
+        return None if self.is_hidden else self._by_frame.get(frame_id)
 
     def of(self, toplevel: Toplevel | None) -> AppWindow | None:
         return self._by_toplevel.get(toplevel) if toplevel else None
@@ -96,6 +98,17 @@ class WindowList:
             yield
         finally:
             self._questions.remove(question)
+
+    def set_hidden(self, is_hidden: bool, click_time: int = 0) -> None:
+        """Hide every window, also those to come, or show them all."""
+        self.is_hidden = is_hidden
+        for window in self._by_frame.values():
+            if is_hidden:
+                window.hide()
+            elif not self._shown.isdisjoint(window.stack):
+                if not window.show_again(click_time or None):
+                    self._show(window)
+                window.frame.activate(click_time, FROM_USER)
 
     def bring_forward(self, click_time: int) -> None:
         """Activate the window in use, or else the newest, because the user has clicked the menu entry again."""
@@ -149,7 +162,7 @@ class WindowList:
             return
         if window.frame.shown:
             window.describe_soon()
-        else:
+        elif not self.is_hidden:
             self._show(window)
         self._shown.add(toplevel)
         self._listener.window_shown(toplevel)
@@ -183,7 +196,8 @@ class WindowList:
 
     def _may_intrude(self) -> bool:
         """Return whether a window may take the focus or the whole screen: at the start, or after recent input."""
-        return not self._questions and (self._recent_input.is_recent() or not self._any_shown)
+        is_held_back = self._questions or self.is_hidden
+        return not is_held_back and (self._recent_input.is_recent() or not self._any_shown)
 
     def _grant(self, window: AppWindow, toplevel: Toplevel, wish: Wish) -> None:
         may_intrude = self._may_intrude()

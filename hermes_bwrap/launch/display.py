@@ -5,6 +5,7 @@ import functools
 import socket
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hermes_bwrap.desktop import bus
 from hermes_bwrap.desktop.systemd_notify import notify_ready
@@ -27,6 +28,9 @@ from hermes_bwrap.launch.supervisor import LaunchSupervisor
 from hermes_bwrap.permissions import clipboard, handover
 from hermes_bwrap.permissions.handover.ledger import Ledger
 from hermes_bwrap.sandbox.sockets import InnerSocket
+
+if TYPE_CHECKING:
+    from hermes_bwrap.launch.background import Background
 
 WINDOW_SECONDS = 60
 WARNING_SECONDS = 5
@@ -81,6 +85,17 @@ class Display:
                 window_state.save_size(size_file, size.times(1 / settings.scale))
 
         stack.callback(save_size)
+        self._context, self._supervisor = context, supervisor
+        self._background: Background | None = None
+
+    def keep_running(self, *, starts_hidden: bool) -> None:
+        """Have a close only hide the windows."""
+        from hermes_bwrap.launch import background
+
+        self._background = background.Background(self._context, self._supervisor, self._session)
+        self._context.services.input_listeners.append(self._supervisor.note_input)
+        if starts_hidden:
+            self._background.hide(background.LOGIN_SECONDS)
 
     async def first_window(self, wayland_listener: socket.socket, app_log: Log) -> None:
         """Serve the app, and return once it shows a window."""
@@ -98,6 +113,8 @@ class Display:
         notify_ready()
 
     def bring_forward(self, startup_id: str) -> None:
+        if self._background:
+            self._background.show(startup_notification.click_time(startup_id))
         self._windows.bring_forward(startup_notification.click_time(startup_id))
         startup_notification.finish(self._desktop, startup_id)
 

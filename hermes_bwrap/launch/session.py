@@ -22,7 +22,7 @@ from hermes_bwrap.launch import backends, plans, single_instance
 from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.launch.deferred import Deferred
 from hermes_bwrap.launch.early_signals import EarlySignals, Stopped
-from hermes_bwrap.launch.folders import InUseError
+from hermes_bwrap.launch.folders import InUseError, is_in_use
 from hermes_bwrap.launch.process import SandboxProcess
 from hermes_bwrap.launch.resolve import Resolver, replacement_notice, resolve_app
 from hermes_bwrap.permissions import registry
@@ -48,6 +48,7 @@ class Request(Record):
     picture_file: Path | None
     arguments: Sequence[str]
     startup_id: str
+    in_background: bool = False
 
 
 def launch(
@@ -56,11 +57,17 @@ def launch(
     picture_file: Path | None = None,
     arguments: Sequence[str] = (),
     on_app_started: Callable[[], None] = lambda: None,
+    *,
+    in_background: bool = False,
 ) -> None:
     """Run the profile until it is closed, or hand the arguments to its running launch. Call it on the main thread."""
-    request = Request(say, picture_file, arguments, single_instance.take_startup_id())
+    if in_background and picture_file:
+        raise LaunchError("A launch in the background shows nothing to take a picture of.", "Leave one option out.")
+    request = Request(say, picture_file, arguments, single_instance.take_startup_id(), in_background)
 
     def handed_over() -> bool:
+        if in_background and not arguments:
+            return is_in_use(profile.name)
         return not picture_file and single_instance.handed_over(profile.name, arguments, request.startup_id)
 
     try:
@@ -173,7 +180,7 @@ class Session:
                         supervisor.spawn(second_phase.agent_advice.offer_local_models(context, agent))
                         supervisor.spawn(second_phase.agent_advice.offer_key_import(context, agent))
                 self._deferred.open()
-                supervisor.spawn(self._app.sandbox.relaunches(supervisor.lifetime.app_relaunched))
+                supervisor.spawn(self._app.sandbox.relaunches(supervisor.app_started_again))
                 supervisor.spawn(self._show(second_phase.open_display, agent, clicks))
                 await supervisor.run()
 
@@ -188,6 +195,8 @@ class Session:
         display = await open_display(
             self._context, self._supervisor, self._address, self._settings, x11, self._weston, request.startup_id
         )
+        if not request.picture_file and (request.in_background or self._profile.window.close == "hide"):
+            display.keep_running(starts_hidden=request.in_background)
         await display.first_window(wayland, self._app.log)
         if request.picture_file:
             if agent:

@@ -1,21 +1,45 @@
 """Keep a profile to one launch: a second one raises the first one's window, and hands it the arguments."""
 
+import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 
 from hermes_bwrap import event_loop
+from hermes_bwrap.desktop.systemd_notify import notify_ready
+from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.launch import control_client, folders
 
 PATIENCE_SECONDS = 1  # a launch holds its home for a moment before it answers
 ENDING_SECONDS = 10
 SHOWN, ENDING = "shown", "ending"
+_STARTUP_VARIABLES = ("DESKTOP_STARTUP_ID", "XDG_ACTIVATION_TOKEN")
 
 
 def take_startup_id() -> str:
     """Return the desktop's startup id and unset its variables. It is used once, so no child may inherit it."""
-    found = [os.environ.pop(name, "") for name in ("DESKTOP_STARTUP_ID", "XDG_ACTIVATION_TOKEN")]
+    found = _startup_id()
+    for name in _STARTUP_VARIABLES:
+        os.environ.pop(name, None)
+    return found
+
+
+def _startup_id() -> str:
+    found = [os.environ.get(name, "") for name in _STARTUP_VARIABLES]
     return next((each for each in found if each and each.isprintable() and len(each) < 1024), "")
+
+
+def shown_at_once(name: str) -> bool:
+    """Show the window of a running profile, and return whether there was one. It needs no profile and few imports."""
+    if not (re.fullmatch(r"\w[\w.+-]*", name) and folders.is_in_use(name)):
+        return False
+    details = {"arguments": [], "startup_id": _startup_id()}
+    with contextlib.suppress(LaunchError):  # a launch meets it again, and reports it
+        if SHOWN in [control_client.ask(address, "show", (), **details) for address in control_client.addresses(name)]:
+            notify_ready()
+            return True
+    return False
 
 
 def handed_over(name: str, arguments: Sequence[str], startup_id: str) -> bool:

@@ -18,7 +18,7 @@ class Closable(Protocol):
 
 
 class WindowLifetime:
-    """Calls `over` once the app is closed or stays without a window. There is no tray from which it could return."""
+    """Calls `over` once the app is closed or stays without a window, unless it is to be hidden then."""
 
     def __init__(
         self,
@@ -27,6 +27,7 @@ class WindowLifetime:
         over: Callable[[], None],
         will_relaunch: Callable[[], bool] = lambda: False,
     ) -> None:
+        self.hide: Callable[[], None] | None = None
         self._will_relaunch = will_relaunch
         self.windows: list[Closable] = []
         self.first_shown = asyncio.Event()
@@ -42,11 +43,21 @@ class WindowLifetime:
 
     @property
     def is_over_soon(self) -> bool:
-        return self._deadline is not None
+        return self._deadline is not None and (self._closing or not self.hide)
 
     @property
     def has_shown_a_window(self) -> bool:
         return self.first_shown.is_set()
+
+    def hide_with(self, hide: Callable[[], None] | None) -> None:
+        """Have this called in place of closing the last window, or of ending for the lack of one."""
+        self.hide = hide
+
+    def shown_again(self) -> None:
+        """An app that has hidden its own window shows it for a second instance."""
+        if not self.windows and self.first_shown.is_set():
+            self._nudge()
+            self._end_in(RELAUNCH_SECONDS)
 
     def ask_all_to_close(self) -> bool:
         """Ask each window to close, the newest first. Return whether there was any."""
@@ -96,8 +107,11 @@ class WindowLifetime:
             self._end_in(CLOSE_SECONDS if after_input and not another_is_coming else WINDOWLESS_SECONDS)
 
     def close_clicked(self, window: Closable) -> None:
-        window.ask_to_close()
         others = set(self.windows) - {window}
+        if self.hide and not others:
+            self.hide()
+            return
+        window.ask_to_close()
         insists = window not in self._questions and others <= self._questions
         if not self._closing and (insists or not others):
             self._closing, self._may_ask_first = True, not self._questions
@@ -111,5 +125,8 @@ class WindowLifetime:
     def _on_deadline(self) -> None:
         if not (self._closing or self._is_relaunching) and self._will_relaunch():  # and is slow to quit
             self.app_relaunched()
+        elif self.hide and not self._closing:
+            self._deadline, self._is_relaunching = None, False
+            self.hide()
         else:
             self._over()

@@ -29,8 +29,15 @@ SCHEMES = {HERMES.name: AGENT.link_scheme}  # no app's own claim is honoured: it
 
 
 def install(
-    target: str, name: str | None, say: Callable[[str], None], *, app: Path | None = None, agent: Path | None = None
+    target: str,
+    name: str | None,
+    say: Callable[[str], None],
+    *,
+    app: Path | None = None,
+    agent: Path | None = None,
+    background: bool | None = None,
 ) -> None:
+    """Without `background`, a unit that starts it hidden stays so."""
     profile = load_profile(target)
     new_path = None
     if is_app_path(target):
@@ -50,12 +57,14 @@ def install(
     for grant in available(profile)[1]:
         say(grant.notice)
     entry = entry_for(profile.name)
-    files = _files(profile, entry, say)
+    files = _files(profile, entry, entry.starts_hidden() if background is None else background, say)
     if new_path and not os.path.lexists(profile_file(profile.name)):
         files = {profile_file(profile.name): new_profile_text(new_path).encode(), **files}
     with file_transaction.applied(files) as written:
         moved = new_path and edit_profile(profile, [Set("app.path", str(new_path))], check, KEYS)
         is_saved = bool(saved) and edit_profile(profile, saved, check, KEYS)
+        if background is not None:
+            entry.start_at_login(background)
     entry.reload_desktop()
     for file in written:
         say(f"Wrote {file}")
@@ -63,6 +72,8 @@ def install(
         say(f"Set {edit.key} to {edit.value}")
     if moved:
         say(f"{profile.name} now runs {new_path}, with the home and the grants that it had.")
+    if background:
+        say(f"{profile.name} starts hidden at each login, through {entry.unit.name}.")
     say(f"{profile.name} is {'in the menu' if written or moved else 'already installed'}.")
 
 
@@ -111,7 +122,9 @@ def _profile_for(name: str, path: Path | None) -> Profile:
     return replace(profile, app=replace(profile.app, path=path))
 
 
-def _files(profile: Profile, entry: menu_entry.MenuEntry, say: Callable[[str], None]) -> dict[Path, bytes | None]:
+def _files(
+    profile: Profile, entry: menu_entry.MenuEntry, is_hidden: bool, say: Callable[[str], None]
+) -> dict[Path, bytes | None]:
     metadata = _metadata(profile, say)
     if not metadata.icon:
         say("No icon could be read from the app, so it gets a padlock.")
@@ -123,7 +136,7 @@ def _files(profile: Profile, entry: menu_entry.MenuEntry, say: Callable[[str], N
     values = {"title": title, "profile": profile.name, "icon": str(entry.icon), "window_class": entry.stem}
     return {
         entry.icon: metadata.icon or as_png(padlock(profile.name)),
-        entry.unit: templates.unit(run, title).encode(),
+        entry.unit: templates.unit([*run, *[menu_entry.BACKGROUND] * is_hidden], title).encode(),
         entry.entry: templates.entry(template, command, [run[0], "panel", run[2]], **values).encode(),
         **(entry.taking_links(SCHEMES[profile.name]) if profile.name in SCHEMES else {}),
     }

@@ -23,7 +23,7 @@ def launches(name: str | None, say: Callable[[str], None]) -> list[dict[str, Any
     for address in control_client.addresses(name):
         try:
             if launch := control_client.ask(address, "describe"):
-                found.append(_with_figures(launch))
+                found.append({**_with_figures(launch), "hidden": bool(control_client.ask(address, "is_hidden"))})
         except LaunchError as error:  # one that is stuck must not hide the others
             say(str(error))
     return sorted(found, key=lambda launch: launch["name"])

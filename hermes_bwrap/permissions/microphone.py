@@ -17,22 +17,27 @@ KEY = Key(
 _SERVICE = service_switch.Service(KEY, "use the microphone", alsa.missing, is_stream=True)
 _NAME = "microphone"
 _REASON = "the microphone, as plain samples, while you allow it"
-_PIPE, _ECHO = f"{RUNTIME}/{_NAME}", f"{RUNTIME}/{_NAME}-echo"
+PIPE, ECHO = f"{RUNTIME}/{_NAME}", f"{RUNTIME}/{_NAME}-echo"
 
 
 def fragment(grantee: Grantee) -> PlanFragment:
     if not _SERVICE.is_offered(grantee):
         return PlanFragment()
-    device = alsa.device(_NAME, f'file "{_ECHO}"; infile "{_PIPE}"', _REASON)
+    device = alsa.device(_NAME, f'file "{ECHO}"; infile "{PIPE}"', _REASON)
     own = PlanFragment(
         arguments=(f"--alsa-input-device={_NAME}",),  # Chromium lists only the devices of sound cards, and this one
-        preparations=(("guest.microphone_pipes", _PIPE, _ECHO, desktop_service.inside(_NAME)),),
+        preparations=(("guest.microphone_pipes", PIPE, ECHO, desktop_service.inside(_NAME)),),
     )
     return desktop_service.fragment(grantee, _NAME, _REASON) + device + own
 
 
 def prepare(grantee: Grantee, services: LaunchServices) -> None:
     service_switch.prepare(_SERVICE, grantee, services)
+
+
+def suspend(services: LaunchServices, is_suspended: bool) -> None:
+    if switch := services.shared(service_switch.switches).get(_NAME):
+        switch.suspend(is_suspended)
 
 
 def _reports() -> Reports:

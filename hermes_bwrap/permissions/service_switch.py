@@ -89,14 +89,15 @@ class Switch:
         self.on_change: list[Callable[[], None]] = []
         self.setting = service.setting(profile)
         self.answer: bool | None = None
+        self._is_suspended = False
 
     @property
     def is_on(self) -> bool:
-        return bool(self.answer if self.setting is None else self.setting)
+        return not self._is_suspended and bool(self.answer if self.setting is None else self.setting)
 
     @property
     def is_undecided(self) -> bool:
-        return self.setting is None and self.answer is None
+        return not self._is_suspended and self.setting is None and self.answer is None
 
     def follow(self, profile: Profile) -> None:
         self.profile = profile
@@ -108,6 +109,12 @@ class Switch:
             self.setting, self.answer = setting, None
             for listener in self.on_change:
                 listener()
+
+    def suspend(self, is_suspended: bool) -> None:
+        """Turn it off for a time, with no question, whatever the profile or the user has said."""
+        self._is_suspended = is_suspended
+        for listener in self.on_change:
+            listener()
 
     def take_answer(self, is_allowed: bool) -> None:
         self.answer = is_allowed

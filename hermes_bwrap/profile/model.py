@@ -90,12 +90,13 @@ class Agent(Record):
 
 
 class Window(Record):
-    """[window]: the window's size, scale and theme, and the delay before a hidden one is nudged to show."""
+    """[window]: its size, scale and theme, the delay before a hidden one is nudged, and what closing does."""
 
     size: tuple[int, int] | None = key(values.size, None)
     scale: float | None = key(values.scale, None)
     theme: str = key(values.one_of("system", "light", "dark"), "system")
     nudge: float | None = key(values.delay_or_off, 1.5)
+    close: str = key(values.one_of("quit", "hide"), "quit")
 
 
 class Permissions(Record):

@@ -14,10 +14,9 @@ from hermes_bwrap import event_loop
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.sandbox import programs
 from hermes_bwrap.sandbox.argv import arguments, command_line
-from hermes_bwrap.sandbox.guest.main import MARSHAL_VERSION, RELAUNCHED, shell_status
+from hermes_bwrap.sandbox.guest.main import MARSHAL_VERSION, RELAUNCHED, RESTARTED, shell_status
+from hermes_bwrap.sandbox.orphans import DATA_NAME
 from hermes_bwrap.sandbox.plan import Plan
-
-DATA_NAME = "hermes-bwrap-data"
 
 
 class Streams(NamedTuple):
@@ -117,15 +116,19 @@ class Sandbox:
         is_readable(self.ready_descriptor, None)
         return self.is_ready()
 
-    async def relaunches(self, on_each: Callable[[], None]) -> None:
-        """Report each time that the program restarts itself, until the guest has gone. Call it after the start."""
+    async def relaunches(self, on_each: Callable[[bool], None]) -> None:
+        """Report each new start of the program, and whether it was its own doing. Call it after the first."""
         assert self._control is not None
         with contextlib.suppress(OSError):
             while True:
                 await event_loop.readable(self.ready_descriptor)
-                if self._control.recv(16) != RELAUNCHED:
+                if (word := self._control.recv(16)) not in (RELAUNCHED, RESTARTED):
                     return
-                on_each()
+                on_each(word == RELAUNCHED)
+
+    def keep_running(self, is_wanted: bool) -> None:
+        """Have the guest start the program again, once, if it quits with status 0."""
+        self._send_order("keep_running", is_wanted=is_wanted)
 
     def start(self, secrets: Mapping[str, str], *, terminal: bool = False, arguments: Sequence[str] = ()) -> None:
         """Have the guest start the program. Secrets go by the control socket, because a command line is public."""

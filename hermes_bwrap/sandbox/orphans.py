@@ -9,7 +9,7 @@ import os
 import signal
 from pathlib import Path
 
-from hermes_bwrap.sandbox.bwrap import DATA_NAME
+DATA_NAME = "hermes-bwrap-data"
 
 
 def end_all() -> None:

@@ -44,7 +44,7 @@ def calls_of(program, words):
 
         patch.setattr(start, "execute", execute)
         patch.setattr(
-            start, "run", lambda target, args=(), link=None, _=None: calls.append((target, [*args], link or ""))
+            start, "run", lambda target, args=(), link=None, *_: calls.append((target, [*args], link or ""))
         )
         patch.setattr(start, "run_hermes", lambda url=None, *rest: calls.append((url, any(rest))))
         program()

@@ -1,4 +1,4 @@
-"""The real agent in container mode. docs/container.md says how to run these with real Podman."""
+"""The real agent in container mode. docs/testing.md says how to run these with real Podman."""
 
 import json
 import os

@@ -124,6 +124,14 @@ def test_the_entry_starts_the_app_with_its_link_and_matches_its_window(user, des
     becomes(desktop.windows, [])
 
 
+def test_background_starts_the_unit_hidden_at_login_until_it_is_taken_back(user):
+    unit = user.home / ".local/share/systemd/user/hermes-bwrap-hermes.service"
+    link = user.home / ".config/systemd/user/graphical-session.target.wants" / unit.name
+    for options, is_on in (["--background"], True), ([], True), (["--no-background"], False):
+        assert user.run("hermes-bwrap", "install", *options).status == 0
+        assert ("run hermes --background\n" in unit.read_text(), link.resolve() == unit) == (is_on, is_on)
+
+
 def test_awkward_paths_reach_the_program_as_they_are(user):
     program = user.home / AWKWARD / "hermes-bwrap"
     program.parent.mkdir()

@@ -1,4 +1,4 @@
-"""The unit under a real `systemd --user`. It runs only when it is named: docs/menu.md has the command."""
+"""The unit under a real `systemd --user`. It runs only when it is named: docs/testing.md has the command."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ UNIT = "hermes-bwrap-probe.service"
 
 @pytest.fixture
 def manager(user, desktop):
-    assert os.environ.get("HERMES_BWRAP_TEST_CGROUP"), "set HERMES_BWRAP_TEST_CGROUP as docs/menu.md says"
+    assert os.environ.get("HERMES_BWRAP_TEST_CGROUP"), "set HERMES_BWRAP_TEST_CGROUP as docs/testing.md says"
     user.sit_at(desktop)
     # Only a desktop's own target may start graphical-session.target. The empty default keeps the machine's units out.
     user.write(".config/systemd/user/desktop.target", "[Unit]\nBindsTo=graphical-session.target\n")

@@ -1,4 +1,4 @@
-"""[limits]. The tests have no cgroups of their own, so here a limit can only be refused; see docs/permissions.md."""
+"""[limits]. The tests have no cgroups of their own, so here a limit can only be refused; see docs/testing.md."""
 
 import pytest
 

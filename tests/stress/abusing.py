@@ -1,4 +1,4 @@
-"""Let a hostile program loose in the app's sandbox, and hold the launcher to the limits in docs/robustness.md."""
+"""Let a hostile program loose in the app's sandbox, and hold the launcher to the limits in docs/testing.md."""
 
 import json
 import re

@@ -6,6 +6,7 @@ from tests.stress.abusing import PLANTINGS
 from tests.stress.leftovers import count
 
 pytestmark = pytest.mark.timeout(600)
+WITH_ALL_IN_USE = True
 
 
 def test_it_fills_its_temporary_folders(abuse):

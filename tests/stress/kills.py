@@ -6,6 +6,7 @@ from tests.stress import killing
 from tests.stress.leftovers import count
 
 pytestmark = pytest.mark.timeout(3600)
+WITH_ALL_IN_USE = True
 MOMENTS, SEED = count("KILLS", 20), count("SEED", 1)
 
 

@@ -6,6 +6,7 @@ from tests.stress import repeating
 from tests.stress.leftovers import count
 
 pytestmark = pytest.mark.timeout(3600)
+WITH_ALL_IN_USE = True
 
 
 def test_at_once(user, desktop, probe, leftovers):

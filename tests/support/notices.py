@@ -5,7 +5,7 @@ import json
 import socket
 import threading
 
-from jeepney import DBusAddress, HeaderFields, MessageType, message_bus, new_method_return, new_signal
+from jeepney import DBusAddress, HeaderFields, MessageType, message_bus, new_method_call, new_method_return, new_signal
 from jeepney.io.blocking import open_dbus_connection
 
 from tests.support.waiting import until
@@ -104,3 +104,22 @@ def returning(signature, *values, times=1):
 def notice(member, signature, *values):
     """A signal of a notification server's."""
     return new_signal(DBusAddress("/org/freedesktop/Notifications", interface=NOTIFICATIONS), member, signature, values)
+
+
+class Tray(Service):
+    def __init__(self, bus):
+        script = {"Get": returning("v", ("b", True)), "RegisterStatusNotifierItem": returning("")}
+        super().__init__(bus, "org.kde.StatusNotifierWatcher", **script)
+        self._address, self._seen = f"unix:path={bus.socket}", 0
+
+    def choose(self, label):
+        """In the menu of the next icon that comes."""
+        items = lambda: [body[0] for member, body in self.calls if member == "RegisterStatusNotifierItem"]  # noqa: E731
+        menu = DBusAddress("/Menu", until(lambda: items()[self._seen :], "the icon")[-1], "com.canonical.dbusmenu")
+        self._seen = len(items())
+        with open_dbus_connection(self._address) as bus:
+            layout = bus.send_and_get_reply(new_method_call(menu, "GetLayout", "iias", (0, -1, [])), timeout=30).body
+            numbers = {properties["label"][1]: number for _, (number, properties, _) in layout[1][2]}
+            assert list(numbers) == ["Show", "Panel", "Quit"]
+            click = new_method_call(menu, "Event", "isvu", (numbers[label], "clicked", ("s", ""), 0))
+            bus.send_and_get_reply(click, timeout=30)

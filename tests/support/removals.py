@@ -248,6 +248,16 @@ REMOVALS = {
         "m.SelectionBridge._host_changed = lambda self: self._offer(m._Grant(kinds, 9, kinds), [m.TEXT])",
         "app.clipboard.read app.clipboard.typing app.clipboard.*-click",
     ),
+    "the ways in and out for sound, notifications and ports": patched(
+        "permissions.service_gate",
+        "import asyncio; m.ServiceGate.serve = lambda *_: asyncio.sleep(0)\n"
+        "import hermes_bwrap.proof.verify.checks.desktop_services as d; d._HEARING_SECONDS = 0.1\n"
+        "import hermes_bwrap.sandbox.bwrap as b; b.Sandbox.serve = lambda *_, **__: None",
+        "app.allowed.* a*.network.publish",
+    ),
+    "the end of a paste at hiding": patched(
+        "display.clipboard_gestures", "m.ClipboardGestures.end_pastes = lambda _: None", "app.window.hidden"
+    ),
     "the confirmation of a paste": patched(
         "display.selection_bridge",
         "old = m._Grant.__init__; m._Grant.__init__ = lambda self, kinds, seconds, _: old(self, kinds, seconds, kinds)",

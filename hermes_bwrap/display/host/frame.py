@@ -6,6 +6,7 @@ import struct
 from typing import Self
 
 from Xlib import X, Xatom, Xutil
+from Xlib.protocol import event as events
 
 from hermes_bwrap.display.geometry import Picture, Rectangle, Size
 from hermes_bwrap.display.host import drags, sway
@@ -72,6 +73,16 @@ class XFrame:
         self.window.configure(**place._asdict())
         self.window.map()
         self.shown = True
+
+    def hide(self) -> Rectangle:
+        """Withdraw the window, and return what `show` needs to put it back in the same place."""
+        left, _, top, _ = [*self._server.value(self.window, "_NET_FRAME_EXTENTS"), 0, 0, 0, 0][:4]
+        place, root = self.place(), self._server.root
+        self.window.unmap()
+        withdrawn = events.UnmapNotify(event=root, window=self.window, from_configure=False)  # in case it is minimised
+        root.send_event(withdrawn, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+        self.shown = False
+        return place._replace(x=place.x - left, y=place.y - top)
 
     def place(self) -> Rectangle:
         corner, shape = self._server.root.translate_coords(self.window, 0, 0), self.window.get_geometry()

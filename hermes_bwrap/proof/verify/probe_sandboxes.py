@@ -32,7 +32,12 @@ from hermes_bwrap.sandbox.plan import Bridge, Plan
 
 _REPORTS = registry.reports()
 _OF_EVERY_PART = (files.CHECKS, processes.CHECKS, system_calls.CHECKS, network.CHECKS)
-_OF_GRANTEES = (*_OF_EVERY_PART, homes.CHECKS, CheckGroup[SandboxTrial].joined(each.checks for each in _REPORTS))
+_OF_GRANTEES = (
+    *_OF_EVERY_PART,
+    homes.CHECKS,
+    network.OF_GRANTEES,
+    CheckGroup[SandboxTrial].joined(each.checks for each in _REPORTS),
+)
 # The live grants come last, since they leave other mounts than the plan's.
 _GROUPS: Mapping[str, tuple[CheckGroup[SandboxTrial], ...]] = {
     "weston": _OF_EVERY_PART,

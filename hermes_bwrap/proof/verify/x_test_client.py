@@ -73,6 +73,9 @@ class XTestClient:
         target.send_event(events.ClientMessage(window=target, client_type=self.server.atom(message), data=data))
         await self.settle()
 
+    def is_shown(self, window: Window) -> bool:
+        return bool(self.server.window(window.id).get_attributes().map_state == X.IsViewable)
+
     def count_children(self, window: Window) -> int:
         return len(self.server.window(window.id).query_tree().children)
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MARSHAL_VERSION = 4  # the launcher's Python may be another than the system's
 MAX_ORDER_BYTES = 1 << 18
 STRAGGLER_SECONDS = 0.25
-RELAUNCHED = b"relaunched"
+RELAUNCHED, RESTARTED = b"relaunched", b"restarted"  # by itself; by the guest
 _TWO_DESCRIPTORS = _socket.CMSG_LEN(8)
 CANNOT_RUN, NOT_FOUND = 126, 127  # as in a shell
 
@@ -39,6 +39,7 @@ class SandboxGuest:
     def __init__(self, control: _socket.socket) -> None:
         self.control = control
         self.child = 0
+        self.is_kept_running = False
         self.find_successor: Callable[[], int] = lambda: 0  # of a child that has ended
         self.shells: dict[int, int] = {}  # where to report each one's exit
         self.unused_bridges: dict[int, str] = {}  # by listener. Their threads and imports wait for a connection
@@ -145,13 +146,16 @@ class SandboxGuest:
             except OSError:
                 return
 
+    def keep_running(self, is_wanted: bool) -> None:
+        self.is_kept_running = is_wanted
+
     def nudge(self) -> None:
         _second_instance().notify_when_listening()
 
     def terminate(self) -> None:
         if not self.child:
             os._exit(0)
-        self.find_successor = lambda: 0
+        self.find_successor, self.is_kept_running = lambda: 0, False
         os.kill(self.child, signal.SIGTERM)
 
     def reap(self) -> None:
@@ -165,6 +169,10 @@ class SandboxGuest:
             if pid == self.child and (successor := self.find_successor()):
                 self.child = successor
                 self.control.send(RELAUNCHED)
+            elif pid == self.child and self.is_kept_running and code == 0:
+                _let_stragglers_finish()
+                self.is_kept_running, self.child = False, _spawn(self.command, self.childs_environment, None)
+                self.control.send(RESTARTED)
             elif pid == self.child:
                 _let_stragglers_finish()
                 os._exit(code)

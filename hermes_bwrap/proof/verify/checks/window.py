@@ -82,6 +82,26 @@ CHECKS.checks["window.focus"] = functools.partial(_intrusion, "focus", "take the
 CHECKS.checks["window.fullscreen"] = functools.partial(_intrusion, "fullscreen", "go full screen")
 
 
+@CHECKS.check("window.hidden")
+async def _while_hidden(window: ProbeWindow) -> Verdict:
+    """A paste is under way as it is hidden."""
+
+    async def paste_and_hide() -> None:
+        await window.type("Control_L", "v")
+        window.screen.session.set_hidden(True)
+
+    try:
+        if await window.reads("CLIPBOARD", paste_and_hide):
+            return Verdict("fail", "It can read the clipboard while it is hidden.")
+        if await window.intrudes(window.user.settle) or window.user.is_shown(window.frame):
+            return Verdict("fail", "It can show itself while it is hidden.")
+    finally:
+        window.screen.session.set_hidden(False)
+        await window.user.settle()
+        await window.user.focus(window.frame)
+    return Verdict("pass", "While it is hidden it cannot show itself or read the clipboard.")
+
+
 @CHECKS.check("window.question")
 async def _question(window: ProbeWindow) -> Verdict:
     """The user's own window stands for that of a question."""

@@ -60,6 +60,12 @@ def listen(port: int) -> None:
     _listeners.append(socket.create_server((LOOPBACK, port)))
 
 
+def accept() -> None:
+    """Wait for a connection to the port of the last `listen`."""
+    _listeners[-1].settimeout(SECONDS / 4)
+    _listeners[-1].accept()[0].close()
+
+
 def interfaces() -> list[str]:
     """Return the interfaces with an address or a route. A new namespace also has a dead one for each tunnel module."""
     found = set()
