@@ -1,5 +1,6 @@
 """From the command until the window looks as it will stay, for any app and agent. The homes are not new."""
 
+import json
 import os
 import secrets
 import time
@@ -13,7 +14,7 @@ from tests.support.model import Model
 from tests.support.parts import part
 from tests.support.user import Launch
 
-STILL_SECONDS, EVERY_SECONDS = 3, 0.05
+WATCH_SECONDS, EVERY_SECONDS = 8, 0.05  # an app can stand still for seconds on the way, so it is watched for long
 
 
 def is_alike(one, other):
@@ -40,7 +41,7 @@ def test_until_it_is_still(user, desktop, probe, monkeypatch):
     def measure(begin):
         started, empty = look()
         launches, seen = begin(), [(started, empty)]
-        while is_alike(seen[-1][1], empty) or time.monotonic() < seen[-1][0] + STILL_SECONDS:
+        while is_alike(seen[-1][1], empty) or time.monotonic() < max(started + WATCH_SECONDS, seen[-1][0] + 1.5):
             assert time.monotonic() < started + 90, launches[0].output
             if not is_alike((latest := look())[1], seen[-1][1]):
                 seen.append(latest)
@@ -60,6 +61,10 @@ def test_until_it_is_still(user, desktop, probe, monkeypatch):
         env = {variable.name: variable.value for variable in server.SETTINGS.variables}
         env |= {"HERMES_HOME": home, "HERMES_LAZY_INSTALL_TARGET": f"{home}/lazy", server.TOKEN_VARIABLE: token}
         running = user.start(agent, *server.after_script(dashboard=False), env=env)
+        entry = {"id": "a", "kind": "remote", "label": "Agent", "url": desktop_app.URL, "authMode": "token"}
+        entry["token"] = {"encoding": "plain", "value": token}
+        listed = {"version": 2, "connections": [entry], "primary": "a", "lastUsed": "a"}
+        user.write(".config/Hermes/connections.json", json.dumps(listed))  # or Desktop installs an agent
         env = {"HERMES_DESKTOP_REMOTE_URL": desktop_app.URL, desktop_app.TOKEN_VARIABLE: token}
         user.launches.append(Launch(user, [app, *UNCONFINED], user.home, env | {"HERMES_DESKTOP_DISABLE_GPU": "1"}))
         return [user.launches[-1], running]

@@ -36,7 +36,7 @@ def _main(*, is_desktop: bool) -> None:
 
 
 def _show_if_running(arguments: list[str]) -> None:
-    """Exit if this is a click on the menu entry of a running profile. Leaving out a launch's imports saves 45 ms."""
+    """Exit if this is a click on the menu entry of a running profile. It spares the imports of a launch."""
     if arguments[:1] == ["run"] and arguments[2:] in ([], ["--link"], ["--"]) and arguments[1:]:
         from hermes_bwrap.launch.single_instance import shown_at_once
 

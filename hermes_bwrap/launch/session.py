@@ -1,7 +1,7 @@
 """One launch of an app and its agent, from the first check to the last process.
 
-The app takes longest to start, so it comes first, with no more imported than its plan needs. All that it will connect
-to listens by then. The rest is imported while it starts: see `second_phase`.
+The app and the agent are started first, with no more imported than their plans need. All that they will connect to
+listens by then. The rest is imported while they start: see `second_phase`.
 """
 
 import contextlib
@@ -96,6 +96,8 @@ class Session:
             with signals.interrupting():
                 self._open(stack.enter_context(contextlib.ExitStack()))
                 self._start_app()
+                if self._backend and self._backend.start_early:
+                    self._backend.start_early(self._context, self._on_process_ended)
             on_app_started()
             self._run_event_loop(signals.heed)
         if self._request.picture_file and not self._has_saved_picture:
@@ -158,7 +160,7 @@ class Session:
         context.start_program_now(grantee, self._app.sandbox, secrets, arguments=self._request.arguments)
 
     def _run_event_loop(self, heed_signals: Callable[[], None]) -> None:
-        """Import the rest, start the agent, show the windows, and await the end. `heed_signals` may raise Stopped."""
+        """Import the rest, connect the agent, show the windows, and await the end. `heed_signals` may raise Stopped."""
         from hermes_bwrap.launch import second_phase
 
         context, is_interactive = self._context, not self._request.picture_file
@@ -175,6 +177,7 @@ class Session:
                 agent = None
                 if self._backend:
                     agent = supervisor.spawn(self._backend.start(context, supervisor, self._listeners["agent"]))
+                    agent.add_done_callback(lambda _: supervisor.lifetime.nudge_without_delay())
                     second_phase.agent_advice.announce_notices(context)
                     if is_interactive:
                         supervisor.spawn(second_phase.agent_advice.offer_local_models(context, agent))

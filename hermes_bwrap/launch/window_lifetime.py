@@ -37,6 +37,7 @@ class WindowLifetime:
         self._over = over
         self._loop = asyncio.get_running_loop()
         self._deadline: asyncio.TimerHandle | None = None
+        self._due_nudge: asyncio.TimerHandle | None = None
         self._made_at = -math.inf
         self._closing = self._may_ask_first = False
         self._questions: set[Closable] = set()  # windows that came up in answer to a close
@@ -71,10 +72,18 @@ class WindowLifetime:
     def window_made(self) -> None:
         self._made_at = time.monotonic()
         if self._nudge_after is not None:
-            self._loop.call_later(self._nudge_after, self._nudge_if_hidden)
+            self._due_nudge = self._loop.call_later(self._nudge_after, self._nudge_if_hidden)
             self._nudge_after = None
 
+    def nudge_without_delay(self) -> None:
+        """Call it when the agent is ready. Until then the app would only draw a spinner, and slow the agent."""
+        self._nudge_after, self._nudge_setting = self._nudge_after and 0, self._nudge_setting and 0
+        if self._due_nudge:
+            self._due_nudge.cancel()
+            self._nudge_if_hidden()
+
     def _nudge_if_hidden(self) -> None:
+        self._due_nudge = None
         if not self.first_shown.is_set() or self._is_relaunching:
             self._nudge()
 

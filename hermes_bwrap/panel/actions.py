@@ -78,6 +78,7 @@ class Actions:
                 }
         self._left_out = left_out
         unseen = [f"{escaped(one['path'])} ({one['reason']})" for folder in folders for one in folder["left_out"]]
+        unseen = list(dict.fromkeys(unseen))  # every project has its .git
         more = f" and {len(unseen) - _MOST_UNSEEN:,} more" * (len(unseen) > _MOST_UNSEEN)
         return {
             "checkpoints": [(one["id"], f"{one['time']} ({one['reason']})") for one in known],

@@ -43,9 +43,7 @@ def calls_of(program, words):
             calls.append((list(command), {name: list(values) for name, values in options.items() if values}))
 
         patch.setattr(start, "execute", execute)
-        patch.setattr(
-            start, "run", lambda target, args=(), link=None, *_: calls.append((target, [*args], link or ""))
-        )
+        patch.setattr(start, "run", lambda target, args=(), link=None, *_: calls.append((target, [*args], link or "")))
         patch.setattr(start, "run_hermes", lambda url=None, *rest: calls.append((url, any(rest))))
         program()
     return calls

@@ -111,7 +111,8 @@ def test_odd_signals_are_passed_over_and_an_early_answer_counts(session):
 @each_fault
 @pytest.mark.parametrize("member", ["GetCapabilities", "Notify"])
 def test_a_faulty_server_gives_no_answer(session, member, fault):
-    server = Service(session, NOTIFICATIONS, **{"GetCapabilities": ACTIONS, member: fault})
+    script = {"GetServerInformation": failing, "GetCapabilities": ACTIONS, member: fault}
+    server = Service(session, NOTIFICATIONS, **script)
     assert ask() is None
     assert server.calls[-1][0] == member
 

@@ -41,7 +41,8 @@ def test_the_whole_command_fails_and_starts_no_real_program_in_a_broken_sandbox(
     (user.home / "Sandboxes/probe").mkdir(parents=True)
     user.profile("probe", f'[app]\npath = "{probe}"\n{with_agent()}')
     wrap_bwrap(user, **change)
-    status, checks = verify(user)
+    impatient = "import hermes_bwrap.permissions.private_git.checks as git; git.WAIT_SECONDS = 2"
+    status, checks = verify(user, code=impatient if "drop" in change else "")  # no sync can start then
     assert (status, checks[failure]["status"]) == (1, "fail")
     assert checks.keys() >= EVERY_CHECK
     unsafe = ("app.program.starts", "agent.program.starts", "app.window.paints", "weston.x11.screen")

@@ -7,6 +7,7 @@ from Xlib import X
 
 from tests.e2e.conftest import BLUE
 from tests.support.desktop import SCREEN
+from tests.support.parts import with_agent
 from tests.support.waiting import becomes, past_the_gesture, until
 
 RED, GREEN = (255, 0, 0), (0, 255, 0)
@@ -250,6 +251,11 @@ def test_a_hidden_first_window_is_nudged_once(start, desktop):
     app.ask("win.hide(), open()")
     past_the_gesture()
     assert app.events() == ["second-instance"]
+
+
+def test_the_nudge_waits_no_longer_than_for_the_agent(start):
+    app = start("--lock", "--hidden", profile=f"{with_agent()}[window]\nnudge = 60")  # past the tests' patience
+    assert app.ask("win.isVisible()")
 
 
 @pytest.mark.parametrize(("flags", "profile"), [(["--hidden"], '[window]\nnudge = "off"'), ([], "[window]\nnudge = 5")])

@@ -48,7 +48,7 @@ def test_a_bom_and_other_line_ends_change_nothing(load, encoding, newline):
 
 def test_hermes_toml_is_laid_over_the_built_in_profile(load):
     profile = load("[window]\nsize = [900, 700]", "hermes")
-    assert (profile.window.size, profile.window.nudge, profile.agent.mode) == ((900, 700), 0, "sandbox")
+    assert (profile.window.size, profile.window.nudge, profile.agent.mode) == ((900, 700), 1.5, "sandbox")
     assert load("").agent is None
 
 

@@ -9,7 +9,7 @@ from tests.support.notices import Bus
 from tests.support.parts import BIN
 from tests.support.portal import Chooser
 from tests.support.provider import Provider
-from tests.support.waiting import becomes
+from tests.support.waiting import becomes, until
 
 KEY = "OPENROUTER_API_KEY"
 
@@ -31,8 +31,10 @@ class InUse:
         stack.callback((screen := Desktop(folder / "other")).close)  # the runs count the windows on theirs
         shown = {name: screen.start().env[name] for name in ("DISPLAY", "XAUTHORITY")}
         plain = {"GI_TYPELIB_PATH": None, "GSETTINGS_BACKEND": "memory", "XDG_CACHE_HOME": str(folder / "cache")}
+        plain["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # GTK would wait for the scripted portal's settings
         self._panel = user.start("hermes-bwrap", "panel", "probe", env=shown | plain)
-        screen.await_windows(1)
+        until(lambda: screen.windows() or self._panel.status is not None, "the panel")
+        assert self._panel.status is None, self._panel.output
 
     def start(self, profile=""):
         """Each launch also shows that the one before has left all of these working."""
