@@ -29,7 +29,8 @@ class InUse:
 
         (folder / "other").mkdir()
         stack.callback((screen := Desktop(folder / "other")).close)  # the runs count the windows on theirs
-        shown = {name: screen.start().env[name] for name in ("DISPLAY", "XAUTHORITY")}
+        screen.start()
+        shown = {name: screen.env[name] for name in ("DISPLAY", "XAUTHORITY")}
         plain = {"GI_TYPELIB_PATH": None, "GSETTINGS_BACKEND": "memory", "XDG_CACHE_HOME": str(folder / "cache")}
         plain["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # GTK would wait for the scripted portal's settings
         self._panel = user.start("hermes-bwrap", "panel", "probe", env=shown | plain)

@@ -109,7 +109,7 @@ def kill_in_a_window(victim, moments, seed, start, user, desktop, leftovers, *, 
         desktop.await_windows(0)
         app = start(profile=with_agent() if has_agent else "")
         assert not has_agent or app.ask(AGENT_STATUS) == 200
-        assert len(list(user.runtime.iterdir())) == 1
+        assert len(leftovers.runtime_files()) == 1
         leftovers.expect_no_segment()
         return app
 

@@ -37,6 +37,7 @@ class Leftovers:
         self._user = user
         self._others = set(psutil.Process().children(recursive=True))
         self._mounts = Path("/proc/self/mountinfo").read_text()
+        self._runtime_files = set(user.runtime.iterdir())
 
     def __enter__(self):
         assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
@@ -62,8 +63,11 @@ class Leftovers:
 
     def expect_none(self):
         self.expect_no_process()
-        assert list(self._user.runtime.iterdir()) == []
+        assert self.runtime_files() == set()
         self.expect_no_segment()
+
+    def runtime_files(self):
+        return set(self._user.runtime.iterdir()) - self._runtime_files
 
     def expect_no_segment(self):
         becomes(lambda: [each for each, maker in segments().items() if maker in self.makers], [])
