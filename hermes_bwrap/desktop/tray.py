@@ -14,6 +14,8 @@ ANSWER_SECONDS = 5
 _WATCHER, _WATCHER_PATH = "org.kde.StatusNotifierWatcher", "/StatusNotifierWatcher"
 _MENU, _MENU_PATH = "com.canonical.dbusmenu", "/Menu"
 _NEVER_EXPIRES = 0
+_DISMISSED = 2  # why a notification was closed: the user has seen it
+_RESIDENT = {"resident": ("b", True)}  # it outlasts a click on Panel
 
 
 class Tray(NamedTuple):
@@ -42,6 +44,7 @@ class _Indicator:
         self._replies: dict[int, asyncio.Future[Any]] = {}
         self._services_changed = asyncio.Event()
         self._notification: tuple[str, int] | None = None  # its server and its number
+        self._has_expired = False
 
     async def run(self, patience: float) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -63,7 +66,7 @@ class _Indicator:
             self._services_changed.clear()
             if has_icon := await self._register():
                 self._withdraw_notification()
-            is_visible = has_icon or self._notification or await self._notify()
+            is_visible = has_icon or self._notification or (not self._has_expired and await self._notify())
             try:
                 async with asyncio.timeout(None if is_visible else patience):
                     await self._services_changed.wait()
@@ -86,7 +89,7 @@ class _Indicator:
             actions = ["default", labels[0], *(word for label in labels for word in (label, label))]
             texts = ("hermes-bwrap", "security-high", self._tray.title, self._tray.advice)
             reply = await self._call(
-                *notifications.NOTIFY, *notifications.content(*texts, markup, actions, _NEVER_EXPIRES)
+                *notifications.NOTIFY, *notifications.content(*texts, markup, actions, _NEVER_EXPIRES, _RESIDENT)
             )
             self._notification = reply.header.fields[HeaderFields.sender], values(reply, "u")[0]
         return self._notification is not None
@@ -122,6 +125,9 @@ class _Indicator:
         match member, body:
             case "ActionInvoked", [number, str(key)] if (sender, number) == self._notification:
                 self._act(1 if key not in self._tray.actions else [*self._tray.actions].index(key) + 1)
+            case "NotificationClosed", [number, why] if (sender, number) == self._notification and why != _DISMISSED:
+                self._notification, self._has_expired = None, True
+                self._services_changed.set()
             case "NameOwnerChanged", [_, old_owner, _] if sender == message_bus.bus_name:
                 if self._notification and self._notification[0] == old_owner:
                     self._notification = None

@@ -160,8 +160,8 @@ class InputRouter:
             self._recent_input.note(event.time)
             self._recent_input.note_press()
             gesture = self._gestures.paste_key() if self.keys.is_paste_key(event) else None
-            for listener in self._input_listeners if self.keys.is_enter_key(event) else ():
-                listener("Enter")
+            for listener in self._input_listeners:
+                listener("Enter" if self.keys.is_enter_key(event) else "key")
         self._after(gesture, lambda: self._after(self.text.type(event), lambda: None))
 
     def _on_focus(self, event: FocusEvent) -> None:

@@ -102,6 +102,8 @@ class WindowList:
     def set_hidden(self, is_hidden: bool, click_time: int = 0) -> None:
         """Hide every window, also those to come, or show them all."""
         self.is_hidden = is_hidden
+        if not is_hidden and not self._shown:  # the next window answers the user's click, as the first one did
+            self._any_shown, self.startup_id = False, ""
         for window in self._by_frame.values():
             if is_hidden:
                 window.hide()

@@ -23,25 +23,42 @@ class Background:
         self._target = context.profile.target or context.profile.name
         self._indicator: asyncio.Task[None] | None = None
         self._panel: subprocess.Popen[bytes] | None = None
-        supervisor.lifetime.hide_with(self.hide)
+        self._is_wanted_shown, self._restarts_app = True, False
+        supervisor.lifetime.background = self
+        context.services.input_listeners.append(self.note_input)
         context.add_order("is_hidden", lambda: self._indicator is not None)
 
     def hide(self, patience: float = 0) -> None:
+        if self._is_wanted_shown:
+            self._is_wanted_shown = False
+            self._display.set_hidden(True)
         if not self._indicator:
-            self._set_hidden(True)
-            self._indicator = self._supervisor.spawn(self._indicate(patience))
+            self._set_indicator(self._supervisor.spawn(self._indicate(patience)))
 
     def show(self, click_time: int = 0) -> None:
+        """Show the windows. If the app has none, the launch counts as hidden until it makes one."""
         if self._indicator:
-            self._indicator.cancel()
-            self._indicator = None
-            self._set_hidden(False, click_time)
+            self._is_wanted_shown = True
+            self._display.set_hidden(False, click_time)
             self._supervisor.lifetime.shown_again()
+            self.window_shown()
 
-    def _set_hidden(self, is_hidden: bool, click_time: int = 0) -> None:
-        microphone.suspend(self._context.services, is_hidden)
-        self._display.set_hidden(is_hidden, click_time)
-        self._context.services.publish("hidden", {"hidden": is_hidden})
+    def window_shown(self) -> None:
+        if self._indicator and self._is_wanted_shown and self._supervisor.lifetime.windows:
+            self._indicator.cancel()
+            self._set_indicator(None)
+
+    def note_input(self, kind: str) -> None:
+        """Have the app started again, hidden, if it quits after a click, as on a close button. A key may quit it."""
+        is_wanted = kind == "click" and self._supervisor.lifetime.background is self
+        if (is_wanted or self._restarts_app) and (app := self._supervisor.app) and not self._supervisor.is_ending:
+            self._restarts_app = is_wanted
+            app.sandbox.keep_running(is_wanted)
+
+    def _set_indicator(self, indicator: asyncio.Task[None] | None) -> None:
+        self._indicator = indicator
+        microphone.suspend(self._context.services, indicator is not None)
+        self._context.services.publish("hidden", {"hidden": indicator is not None})
 
     async def _indicate(self, patience: float) -> None:
         name, icon = self._context.services.prompts.app_name, padlock(self._context.profile.name)
@@ -57,8 +74,10 @@ class Background:
         self._context.say(
             "This desktop has no tray and no notifications, so the window is not hidden. Closing it quits."
         )
-        self._supervisor.lifetime.hide_with(None)
+        self._supervisor.lifetime.background = None
+        self.note_input("key")
         self.show()
+        self._set_indicator(None)
 
     def _open_panel(self) -> None:
         if self._panel is None or self._panel.poll() is not None:

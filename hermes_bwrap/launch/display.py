@@ -93,7 +93,6 @@ class Display:
         from hermes_bwrap.launch import background
 
         self._background = background.Background(self._context, self._supervisor, self._session)
-        self._context.services.input_listeners.append(self._supervisor.note_input)
         if starts_hidden:
             self._background.hide(background.LOGIN_SECONDS)
 

@@ -22,7 +22,7 @@ from hermes_bwrap.launch import backends, plans, single_instance
 from hermes_bwrap.launch.context import LaunchContext
 from hermes_bwrap.launch.deferred import Deferred
 from hermes_bwrap.launch.early_signals import EarlySignals, Stopped
-from hermes_bwrap.launch.folders import InUseError, is_in_use
+from hermes_bwrap.launch.folders import InUseError
 from hermes_bwrap.launch.process import SandboxProcess
 from hermes_bwrap.launch.resolve import Resolver, replacement_notice, resolve_app
 from hermes_bwrap.permissions import registry
@@ -67,7 +67,7 @@ def launch(
 
     def handed_over() -> bool:
         if in_background and not arguments:
-            return is_in_use(profile.name)
+            return single_instance.goes_on(profile.name)
         return not picture_file and single_instance.handed_over(profile.name, arguments, request.startup_id)
 
     try:
@@ -174,6 +174,7 @@ class Session:
                 clicks = single_instance.Clicks(lambda: supervisor.is_ending)
                 if is_interactive:
                     context.add_order("show", clicks.take)
+                    context.add_order("goes_on", clicks.state)
                 agent = None
                 if self._backend:
                     agent = supervisor.spawn(self._backend.start(context, supervisor, self._listeners["agent"]))

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from hermes_bwrap import event_loop
 from hermes_bwrap.desktop.systemd_notify import notify_ready
@@ -44,10 +45,18 @@ def shown_at_once(name: str) -> bool:
 
 def handed_over(name: str, arguments: Sequence[str], startup_id: str) -> bool:
     """Send the arguments to the profile's running launch, and return whether there was one that took them."""
+    return _is_taken(name, "show", arguments=list(arguments), startup_id=startup_id)
+
+
+def goes_on(name: str) -> bool:
+    """Return whether the profile has a launch that is not ending, without showing it."""
+    return _is_taken(name, "goes_on")
+
+
+def _is_taken(name: str, order: str, **details: Any) -> bool:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while folders.is_in_use(name) and time.monotonic() < deadline:
-        details = {"arguments": list(arguments), "startup_id": startup_id}
-        answers = [control_client.ask(address, "show", (), **details) for address in control_client.addresses(name)]
+        answers = [control_client.ask(address, order, (), **details) for address in control_client.addresses(name)]
         if SHOWN in answers:
             return True
         if ENDING in answers:  # the user has just closed it, and wants a new one
@@ -73,6 +82,10 @@ class Clicks:
         else:
             self._waiting.append((arguments, startup_id))
         return SHOWN
+
+    def state(self) -> str:
+        """Handle the order "goes_on"."""
+        return ENDING if self._is_ending() else SHOWN
 
     def deliver_to(self, deliver: Callable[[list[str], str], None]) -> None:
         self._deliver = deliver

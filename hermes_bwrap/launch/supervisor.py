@@ -18,7 +18,6 @@ from hermes_bwrap.sandbox.guest.relaunch import HELPER
 # With CLOSE_SECONDS these add up to less than the promised five.
 APP_TERM_SECONDS = 1.5
 AGENT_TERM_SECONDS = 0.8
-CLICK_SECONDS = 3
 
 
 class Stoppable(Protocol):
@@ -41,7 +40,6 @@ class LaunchSupervisor:
         self._ending = asyncio.Event()
         self._error: BaseException | None = None
         self._ask = True
-        self._keeps_running_until = 0.0
         self._display_errors: tuple[type[Exception], ...] = ()
         self._tasks: list[asyncio.Task[None]] = []
         loop = asyncio.get_running_loop()
@@ -115,20 +113,9 @@ class LaunchSupervisor:
             app.sandbox.kill()
 
     def app_started_again(self, by_itself: bool) -> None:
-        if self.lifetime.hide and not by_itself:
-            self.lifetime.hide()
+        if self.lifetime.background and not by_itself:
+            self.lifetime.background.hide()
         self.lifetime.app_relaunched()
-
-    def note_input(self, kind: str) -> None:
-        """An app with a close button of its own quits at a click on it. It is then started again, hidden."""
-        if self.app and self.lifetime.hide:
-            self._keeps_running_until = time.monotonic() + CLICK_SECONDS * (kind == "click")
-            self.app.sandbox.keep_running(kind == "click")
-            asyncio.get_running_loop().call_later(CLICK_SECONDS, self._stop_keeping_running)
-
-    def _stop_keeping_running(self) -> None:
-        if self.app and self.app.sandbox.status is None and time.monotonic() >= self._keeps_running_until:
-            self.app.sandbox.keep_running(False)
 
     def _will_relaunch(self) -> bool:
         for line in Path(f"/proc/{self.app.sandbox.pid}/root/proc").glob("[0-9]*/cmdline") if self.app else ():

@@ -17,6 +17,14 @@ class Closable(Protocol):
     def ask_to_close(self) -> None: ...
 
 
+class Background(Protocol):
+    """What keeps a launch running when its last window is closed or gone."""
+
+    def hide(self) -> None: ...
+    def note_input(self, kind: str) -> None: ...
+    def window_shown(self) -> None: ...
+
+
 class WindowLifetime:
     """Calls `over` once the app is closed or stays without a window, unless it is to be hidden then."""
 
@@ -27,7 +35,7 @@ class WindowLifetime:
         over: Callable[[], None],
         will_relaunch: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.hide: Callable[[], None] | None = None
+        self.background: Background | None = None
         self._will_relaunch = will_relaunch
         self.windows: list[Closable] = []
         self.first_shown = asyncio.Event()
@@ -44,18 +52,14 @@ class WindowLifetime:
 
     @property
     def is_over_soon(self) -> bool:
-        return self._deadline is not None and (self._closing or not self.hide)
+        return self._deadline is not None and (self._closing or not self.background)
 
     @property
     def has_shown_a_window(self) -> bool:
         return self.first_shown.is_set()
 
-    def hide_with(self, hide: Callable[[], None] | None) -> None:
-        """Have this called in place of closing the last window, or of ending for the lack of one."""
-        self.hide = hide
-
     def shown_again(self) -> None:
-        """An app that has hidden its own window shows it for a second instance."""
+        """Nudge an app that has hidden its own window: it shows it for a second instance."""
         if not self.windows and self.first_shown.is_set():
             self._nudge()
             self._end_in(RELAUNCH_SECONDS)
@@ -101,6 +105,8 @@ class WindowLifetime:
         self.first_shown.set()
         self._made_at = -math.inf
         self._is_relaunching = False
+        if self.background:
+            self.background.window_shown()
         if self._closing and not self._may_ask_first:
             return
         if self._closing:
@@ -117,9 +123,11 @@ class WindowLifetime:
 
     def close_clicked(self, window: Closable) -> None:
         others = set(self.windows) - {window}
-        if self.hide and not others:
-            self.hide()
+        if self.background and not others:
+            self.background.hide()
             return
+        if self.background:
+            self.background.note_input("click")  # the app may quit with this window
         window.ask_to_close()
         insists = window not in self._questions and others <= self._questions
         if not self._closing and (insists or not others):
@@ -134,8 +142,8 @@ class WindowLifetime:
     def _on_deadline(self) -> None:
         if not (self._closing or self._is_relaunching) and self._will_relaunch():  # and is slow to quit
             self.app_relaunched()
-        elif self.hide and not self._closing:
+        elif self.background and not self._closing:
             self._deadline, self._is_relaunching = None, False
-            self.hide()
+            self.background.hide()
         else:
             self._over()

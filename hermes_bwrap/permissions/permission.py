@@ -112,7 +112,7 @@ class LaunchServices(Record):
     has_window: bool = False  # and so the app's `prepare` comes first, and nothing slow may be done in it
     is_interactive: bool = False  # its window is on the user's desktop, so the user can have caused what the app does
     live_switches: set[str] = set()  # noqa: RUF012 - the keys in [permissions] whose changes this launch follows
-    input_listeners: list[Callable[[str], None]] = []  # noqa: RUF012 - called with "Enter" or "click" from the window
+    input_listeners: list[Callable[[str], None]] = []  # noqa: RUF012 - each gets "Enter", "key" or "click"
     add_part: Callable[[str, Callable[[], int | None]], None] = lambda name, pid: None  # for `status`
     made_once: dict[object, object] = {}  # noqa: RUF012
     write_proxy_code: Callable[[], Path] = lambda: _NOWHERE  # returns a folder with the proxy's modules as at the start

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from tests.e2e.conftest import BLUE
-from tests.support.notices import Bus, Dunst, Tray
+from tests.e2e.test_sound import OPEN
+from tests.support.notices import NOTIFICATIONS, NUMBER, Bus, Dunst, Service, Tray, notice, returning
+from tests.support.sound import SoundServer
 from tests.support.waiting import becomes, until
 
 HIDE = '[window]\nclose = "hide"'
@@ -53,16 +55,42 @@ def test_a_close_hides_it_and_it_has_nothing_until_the_user_shows_it(tray, start
     assert app.wait() == 0 and app.events() == ["quit"]
 
 
-def test_the_apps_own_close_button_hides_it_too_and_its_quit_key_quits(tray, start, desktop, user):
-    app = start(profile=HIDE)
-    pid = app.ask("win.webContents.on('before-mouse-event', (_, e) => e.type == 'mouseUp' && win.close()), process.pid")
-    desktop.click(app.window, 400, 300)
-    until(lambda: app.events() == ["quit"] and is_hidden(user), "the new start")
-    assert app.ask("process.pid") != pid and desktop.windows() == []
-    tray.choose("Show")
-    usable(desktop, app)
-    app.send("app.quit()")
+QUITS = """win.webContents.on('before-mouse-event', (_, e) => e.type == 'mouseUp' && e.x > 300 && win.close()),
+  win.webContents.on('before-input-event', (_, e) => e.key == 'q' && app.quit()), process.pid"""
+
+
+def test_a_click_that_quits_the_app_hides_it_too_and_its_quit_key_quits(tray, start, desktop, user):
+    app = start("--its-own=https://kept.example", "hermes://once", profile=HIDE)
+    for close in (lambda: desktop.click(app.window, 400, 300), lambda: desktop.press_close_button(app.window)):
+        pid, quits = app.ask(QUITS), len(app.events())
+        if quits:  # with a second window, the close reaches the app
+            app.ask("win.on('closed', app.quit), open(), 0")
+            desktop.activate(desktop.await_windows(2)[0])
+        close()
+        until(lambda: len(app.events()) > quits and is_hidden(user), "the new start")
+        assert app.ask("process.pid") != pid and desktop.windows() == []
+        assert app.ask("process.argv")[-1] == "--its-own=https://kept.example"
+        tray.choose("Show")
+        usable(desktop, app)
+    app.ask(QUITS)
+    desktop.click(app.window, 200, 300)
+    desktop.do("key", "ctrl+q")
     assert app.wait() == 0
+
+
+def test_it_counts_as_hidden_and_has_no_microphone_until_a_window_is_back(tray, start, desktop, user):
+    server = SoundServer(desktop, user)
+    app = start(profile=f"{HIDE}\n[permissions]\nmicrophone = true")
+    app.page(OPEN % "true")
+    becomes(lambda: server.streams("source-outputs"), 1)
+    desktop.do("key", "a")
+    app.ask("win.hide()")
+    becomes(lambda: (is_hidden(user), server.streams("source-outputs")), (True, 0))
+    tray.choose("Show")
+    assert is_hidden(user)
+    app.ask("win.show()")
+    usable(desktop, app)
+    becomes(lambda: (is_hidden(user), server.streams("source-outputs")), (False, 1))
 
 
 def test_it_starts_hidden_with_one_notification_and_a_second_launch_shows_it(desktop, user, probe):
@@ -82,10 +110,26 @@ def test_it_starts_hidden_with_one_notification_and_a_second_launch_shows_it(des
     assert user.run("hermes-bwrap", "stop", "probe").status == 0 and app.wait() == 0
 
 
-def test_where_nothing_could_show_that_it_runs_it_is_not_hidden(start, desktop):
+@pytest.mark.parametrize("has_server", [False, True])
+def test_where_nothing_could_show_that_it_runs_it_is_not_hidden(start, desktop, user, has_server):
+    def expire(call):
+        return [*returning("u", NUMBER)(call), notice("NotificationClosed", "uu", NUMBER, 1)]
+
+    if has_server:
+        Service(Bus(desktop, user), NOTIFICATIONS, GetCapabilities=returning("as", []), Notify=expire)
     app = start(profile=HIDE)
     desktop.press_close_button(app.window)
     until(lambda: "no tray and no notifications" in app.output, "the notice")
     usable(desktop, app)
     desktop.press_close_button(app.window)
     assert app.wait() == 0
+
+
+def test_a_start_in_the_background_waits_for_a_launch_that_is_ending(tray, start, desktop, user):
+    app = start()
+    app.ask("win.on('close', event => event.preventDefault()), 0")
+    desktop.press_close_button(app.window)
+    second = user.start("hermes-bwrap", "run", "--background", "probe")
+    assert app.wait() == 0
+    tray.choose("Quit")
+    assert second.wait() == 0

@@ -56,7 +56,7 @@ class Keeper:
     def __enter__(self) -> Self:
         # A click can send a message or revert files as Enter can.
         orders = {"Enter": self._on_enter, "click": lambda: self._take_if_changed(catalog.CHANGE)}
-        self._services.input_listeners.append(lambda kind: self._order(orders[kind]))
+        self._services.input_listeners.append(lambda kind: self._order(orders[kind]) if kind in orders else None)
         return self
 
     def begin_now(self, folders: Mapping[str, bool]) -> None:

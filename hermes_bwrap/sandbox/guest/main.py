@@ -63,11 +63,12 @@ class SandboxGuest:
         companions: list[list[str]],
         executables: list[str],
         terminal: bool,
-        arguments: list[str] | tuple[str, ...] = (),  # for this start alone
+        arguments: list[str] | tuple[str, ...] = (),  # not for `hand_over`
         preparations: tuple[tuple[str, ...], ...] = (),
     ) -> None:
         home.tidy(self.environment, leftovers)
         self.command, self.childs_environment = command, {**self.environment, **secrets}
+        self.restart = [*command, *(word for word in arguments if word.startswith("-") or "://" not in word)]  # no link
         for module, *details in preparations:
             self.prepare(module, details)
         try:
@@ -171,7 +172,7 @@ class SandboxGuest:
                 self.control.send(RELAUNCHED)
             elif pid == self.child and self.is_kept_running and code == 0:
                 _let_stragglers_finish()
-                self.is_kept_running, self.child = False, _spawn(self.command, self.childs_environment, None)
+                self.is_kept_running, self.child = False, _spawn(self.restart, self.childs_environment, None)
                 self.control.send(RESTARTED)
             elif pid == self.child:
                 _let_stragglers_finish()
