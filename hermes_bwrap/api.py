@@ -175,27 +175,27 @@ def answer(number: int, choice: str, target: _Word = HERMES.name) -> None:
 
 def list_checkpoints(target: _Word = HERMES.name) -> list[dict[str, Any]]:
     """Return each checkpoint's ID, time, reason and folders, the oldest first."""
-    known = checkpoints.listed(checkpoints.profile_for(_target(target)))
+    known = checkpoints.listed(registry.load_profile_or_exec(_target(target)))
     return [{"id": one.id, "time": one.time, "reason": one.reason, "folders": list(one.folders)} for one in known]
 
 
 def checkpoint(target: _Word = HERMES.name) -> int:
     """Take a checkpoint of the projects and the exchange folder, and return its ID."""
-    return checkpoints.take(checkpoints.profile_for(_target(target))).id
+    return checkpoints.take(registry.load_profile_or_exec(_target(target))).id
 
 
 def changes(
     target: _Word = HERMES.name, *, since: int | None = None, diff: bool = False, only: _Word = "", say: _Say = None
 ) -> list[dict[str, Any]]:
     """Return each folder as `hermes-bwrap changes --json` has it. `only` leaves out all changes but one path's."""
-    profile = checkpoints.profile_for(_target(target))
+    profile = registry.load_profile_or_exec(_target(target))
     found = checkpoints.changes(profile, since, _saying(say), with_diff=diff, only=os.fspath(only))
     return [checkpoints.described(each, with_diff=diff) for each in found]
 
 
 def undo(target: _Word = HERMES.name, *, to: int | None = None, paths: Sequence[_Word] = (), say: _Say = None) -> int:
     """Do what `hermes-bwrap undo --yes` does, and return the ID of the checkpoint that it took first."""
-    profile = checkpoints.profile_for(_target(target))
+    profile = registry.load_profile_or_exec(_target(target))
     found = checkpoints.within(checkpoints.changes(profile, to, _saying(say)), _words(paths))
     return checkpoints.undo(profile, found, _saying(say)).id
 
@@ -210,7 +210,7 @@ def set_key(
     say: _Say = None,
 ) -> None:
     """Do what `hermes-bwrap key set` does."""
-    profile = held_keys.profile_for(_target(target))
+    profile = registry.load_profile_or_exec(_target(target))
     held_keys.set_key(profile, held_keys.planned(profile, name, _words(hosts), header), value, _saying(say))
 
 
@@ -218,18 +218,18 @@ def list_keys(target: _Word = HERMES.name) -> list[dict[str, Any]]:
     """Return each held key's name, hosts and header, and whether it is in the keyring. Never its value."""
     return [
         {"name": key.name, "hosts": list(map(str, key.hosts)), "header": key.header, "in_keyring": key.is_in_keyring}
-        for key in held_keys.listing(held_keys.profile_for(_target(target)).name)
+        for key in held_keys.listing(registry.load_profile_or_exec(_target(target)).name)
     ]
 
 
 def remove_key(name: str, target: _Word = HERMES.name, *, say: _Say = None) -> None:
     """Do what `hermes-bwrap key remove` does."""
-    held_keys.remove(held_keys.profile_for(_target(target)), name, _saying(say))
+    held_keys.remove(registry.load_profile_or_exec(_target(target)), name, _saying(say))
 
 
 def import_keys(target: _Word = HERMES.name, *, say: _Say = None) -> list[str]:
     """Do what `hermes-bwrap key import --yes` does, and return the names of the keys that it moved."""
-    return held_keys.import_keys(held_keys.profile_for(_target(target)), _saying(say))
+    return held_keys.import_keys(registry.load_profile_or_exec(_target(target)), _saying(say))
 
 
 def _target(target: _Word) -> str:

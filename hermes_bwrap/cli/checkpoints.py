@@ -12,6 +12,7 @@ from hermes_bwrap.cli.parameters import complete_target
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.manage import checkpoints
 from hermes_bwrap.manage.checkpoints import FolderChanges
+from hermes_bwrap.permissions.registry import load_profile_or_exec
 from hermes_bwrap.profile.builtin import HERMES
 from hermes_bwrap.projects.checkpoints.catalog import Checkpoint
 from hermes_bwrap.projects.checkpoints.changes import Change
@@ -31,7 +32,7 @@ _UNDOING = {"added": "remove", "changed": "restore", "deleted": "bring back"}
 def changes(target: str, since: int | None, with_diff: bool, as_json: bool) -> None:
     """Show what has changed since the start of the latest launch."""
     with errors_reported(print_error):
-        found = checkpoints.changes(checkpoints.profile_for(target), since, say, with_diff=with_diff)
+        found = checkpoints.changes(load_profile_or_exec(target), since, say, with_diff=with_diff)
         if as_json:
             click.echo(json.dumps({"folders": [checkpoints.described(each, with_diff=with_diff) for each in found]}))
         else:
@@ -46,7 +47,7 @@ def changes(target: str, since: int | None, with_diff: bool, as_json: bool) -> N
 def undo(target: str, to: int | None, paths: tuple[str, ...], yes: bool) -> None:
     """Put files back as they were at the start of the latest launch."""
     with errors_reported(print_error):
-        profile = checkpoints.profile_for(target)
+        profile = load_profile_or_exec(target)
         found = checkpoints.within(checkpoints.changes(profile, to, say), paths)
         _print(line for each in found if each.changes for line in _preview(each))
         if all(change.left_out for each in found for change in each.changes):
@@ -65,7 +66,7 @@ def undo(target: str, to: int | None, paths: tuple[str, ...], yes: bool) -> None
 def checkpoint(target: str, only_list: bool) -> None:
     """Take a checkpoint of the projects and the exchange folder."""
     with errors_reported(print_error):
-        profile = checkpoints.profile_for(target)
+        profile = load_profile_or_exec(target)
         if not only_list:
             click.echo(f"Took checkpoint {checkpoints.take(profile).id}.")
         elif known := checkpoints.listed(profile):

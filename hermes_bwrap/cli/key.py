@@ -11,6 +11,7 @@ from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.keys.catalog import KeyEntry
 from hermes_bwrap.manage import keys
 from hermes_bwrap.permissions.held_keys import home
+from hermes_bwrap.permissions.registry import load_profile_or_exec
 from hermes_bwrap.profile.builtin import COMMAND, HERMES
 from hermes_bwrap.profile.model import Profile
 from hermes_bwrap.profile.targets import command_for, is_profile, is_profile_path
@@ -45,7 +46,7 @@ def set_key(context: click.Context, name: str, target: str, hosts: tuple[str, ..
                 "After NAME comes only an existing profile or a path, and never the key, which other users could see.",
                 "Type the key at the prompt, or pipe it in.",
             )
-        profile = keys.profile_for(target)
+        profile = load_profile_or_exec(target)
         keys.set_key(profile, keys.planned(profile, name, hosts, header), _read(name), say)
 
 
@@ -54,7 +55,7 @@ def set_key(context: click.Context, name: str, target: str, hosts: tuple[str, ..
 def list_keys(target: str) -> None:
     """Show each key's name and hosts, and never its value."""
     with errors_reported(print_error):
-        held = keys.listing(keys.profile_for(target).name)
+        held = keys.listing(load_profile_or_exec(target).name)
         for each in held:
             click.echo(f"{each.name}  {each.host_list}{each.header and f'  header {each.header}'}  (in {each.place})")
         if not held:
@@ -67,7 +68,7 @@ def list_keys(target: str) -> None:
 def remove_key(name: str, target: str) -> None:
     """Delete a key, and take it from a running launch."""
     with errors_reported(print_error):
-        keys.remove(keys.profile_for(target), name, say)
+        keys.remove(load_profile_or_exec(target), name, say)
 
 
 @key.command("import")
@@ -76,7 +77,7 @@ def remove_key(name: str, target: str) -> None:
 def import_keys(target: str, yes: bool) -> None:
     """Move keys out of the agent's home, and hold them."""
     with errors_reported(print_error):
-        keys.import_keys(keys.profile_for(target), say, lambda each: yes or not _has_terminal() or _confirm(each))
+        keys.import_keys(load_profile_or_exec(target), say, lambda each: yes or not _has_terminal() or _confirm(each))
 
 
 def offer_import(profile: Profile, *, may_ask: bool) -> None:

@@ -11,11 +11,11 @@ from hermes_bwrap.launch import control_client
 from hermes_bwrap.permissions.checkpoints import settings
 from hermes_bwrap.permissions.checkpoints.recorder import store_of
 from hermes_bwrap.permissions.files.survey import denied_paths
-from hermes_bwrap.permissions.registry import check, load_profile
+from hermes_bwrap.permissions.registry import check
 from hermes_bwrap.profile import directories
 from hermes_bwrap.profile.builtin import COMMAND
 from hermes_bwrap.profile.model import Profile, Projects
-from hermes_bwrap.profile.targets import command_for, is_profile
+from hermes_bwrap.profile.targets import command_for
 from hermes_bwrap.projects.checkpoints import catalog
 from hermes_bwrap.projects.checkpoints.catalog import Checkpoint, State
 from hermes_bwrap.projects.checkpoints.changes import Change
@@ -31,11 +31,6 @@ class FolderChanges(NamedTuple):
     since: Checkpoint
     changes: list[Change]
     left_out: dict[str, str]  # by path, with the reason
-
-
-def profile_for(target: str) -> Profile:
-    """Return TARGET's profile. `exec` stands for the runs of that command."""
-    return COMMAND if target == COMMAND.name and not is_profile(target) else load_profile(target)
 
 
 def _store(profile: Profile) -> Store:

@@ -15,20 +15,15 @@ from hermes_bwrap.keys.catalog import HTTPS, Catalog, KeyEntry
 from hermes_bwrap.launch import control_client, folders
 from hermes_bwrap.permissions import environment
 from hermes_bwrap.permissions.held_keys import KEY, checked_name, home
-from hermes_bwrap.permissions.registry import KEYS, load_profile
+from hermes_bwrap.permissions.registry import KEYS
 from hermes_bwrap.profile import directories
-from hermes_bwrap.profile.builtin import COMMAND
 from hermes_bwrap.profile.editor import Add, Remove, edit_profile
 from hermes_bwrap.profile.hosts import ANY, HostRule
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.profile.targets import command_for, is_profile
+from hermes_bwrap.profile.targets import command_for
 
 Say = Callable[[str], None]
 _FRAMING = ("host", "connection", "content-length", "transfer-encoding", "upgrade", "te", "trailer", "expect")
-
-
-def profile_for(target: str) -> Profile:
-    return COMMAND if target == COMMAND.name and not is_profile(target) else load_profile(target)
 
 
 def listing(profile_name: str) -> list[KeyEntry]:

@@ -28,8 +28,9 @@ from hermes_bwrap.permissions.files.survey import take_survey
 from hermes_bwrap.permissions.files.view import Survey
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices, Permission
 from hermes_bwrap.permissions.reporting import Reports
+from hermes_bwrap.profile.builtin import COMMAND
 from hermes_bwrap.profile.model import Profile
-from hermes_bwrap.profile.targets import find_profile
+from hermes_bwrap.profile.targets import find_profile, is_profile
 from hermes_bwrap.records import replace
 from hermes_bwrap.sandbox.plan import NAMESPACES, Mount, Plan, PlanFragment
 
@@ -62,6 +63,11 @@ FLAGS = tuple(flag for permission in PERMISSIONS for flag in permission.flags)
 def load_profile(target: str) -> Profile:
     """Return the profile that TARGET names: a profile's name, a .toml file, an executable or an app's folder."""
     return find_profile(target, KEYS)
+
+
+def load_profile_or_exec(target: str) -> Profile:
+    """Return TARGET's profile. `exec` stands for the runs of that command."""
+    return COMMAND if target == COMMAND.name and not is_profile(target) else load_profile(target)
 
 
 def check(profile: Profile) -> Survey:

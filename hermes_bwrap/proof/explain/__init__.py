@@ -36,7 +36,7 @@ def explain(profile: Profile) -> Iterator[str]:
         statements += [statement for reports in registry.reports() for statement in reports.explain(part, sources)]
         for statement in statements:
             yield from _lines(statement)
-    for remark in [*_of_the_agent(profile, sources), *_weaknesses(profile, sources), *map(Statement, preview.notes)]:
+    for remark in [*_of_the_agent(profile, sources), *_weaknesses(sources), *map(Statement, preview.notes)]:
         yield from _lines(remark, indent="")
     yield "A sandbox gets nothing else: no other file, host, process, window, device or desktop service."
 
@@ -77,7 +77,7 @@ def _of_the_container(agent: Agent, sources: Sources) -> Iterator[Statement]:
         yield Statement(words, sources.of(f"agent.container.{name}"))
 
 
-def _weaknesses(profile: Profile, sources: Sources) -> Iterator[Statement]:
+def _weaknesses(sources: Sources) -> Iterator[Statement]:
     for argument, source in sources.entries("app.args"):
         for pattern, effect in _WEAKENING.items():
             if re.fullmatch(f"--?({pattern})", argument):
