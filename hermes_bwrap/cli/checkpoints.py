@@ -57,7 +57,7 @@ def undo(target: str, to: int | None, paths: tuple[str, ...], yes: bool) -> None
             if not os.isatty(0):
                 raise LaunchError("Nothing was undone, as there is no terminal to ask in.", "Add --yes.")
             click.confirm("A checkpoint is taken first. Go on?", abort=True)
-        click.echo(f"Done. {checkpoints.way_back(profile, checkpoints.undo(profile, found, say))}")
+        click.echo(f"Done. {checkpoints.how_to_revert(profile, checkpoints.undo(profile, found, say))}")
 
 
 @click.command(epilog=_EXEC)

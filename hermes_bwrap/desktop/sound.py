@@ -102,7 +102,9 @@ class Sound:
             finally:
                 pacat.kill()
 
-    def _complain(self, deed: str) -> None:
+    def _complain(self, action: str) -> None:
         self._paused_until = time.monotonic() + PAUSE_SECONDS
         if self._complaints.take():
-            self._say(f"The app could not {deed}, because pacat failed. Check that `pactl info` finds a sound server.")
+            self._say(
+                f"The app could not {action}, because pacat failed. Check that `pactl info` finds a sound server."
+            )

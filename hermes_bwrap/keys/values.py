@@ -30,8 +30,8 @@ def cleaned(typed: str, name: str) -> str:
     return value
 
 
-def placeholder(value: str, usual_prefix: str, holder: str) -> str:
-    """Return a text that starts as the key does. The rest depends on `holder` alone, so copies of it stay valid."""
+def placeholder(value: str, usual_prefix: str, seed: str) -> str:
+    """Return a text that starts as the key does. The rest depends on `seed` alone, so copies of it stay valid."""
     found = _PREFIX.match(value)
     prefix = found[0] if found and (found[0] != "sk-" or not usual_prefix) else usual_prefix
-    return prefix + sha256(holder.encode())[:_OWN_BYTES].hex()
+    return prefix + sha256(seed.encode())[:_OWN_BYTES].hex()

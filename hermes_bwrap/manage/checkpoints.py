@@ -143,11 +143,13 @@ def undo(profile: Profile, found: Sequence[FolderChanges], say: Callable[[str], 
                     case ["not empty", path, _]:
                         say(f"{escaped(folder)}/{escaped(path)} stays, since it is not empty.")
     if failed:
-        raise LaunchError(f"Not all was put back; {len(failed)} failed.", f"Try again. {way_back(profile, before)}")
+        raise LaunchError(
+            f"Not all was put back; {len(failed)} failed.", f"Try again. {how_to_revert(profile, before)}"
+        )
     return before
 
 
-def way_back(profile: Profile, before: Checkpoint) -> str:
+def how_to_revert(profile: Profile, before: Checkpoint) -> str:
     return f"To take this undo back, run: {command_for('undo', profile)} --to {before.id}"
 
 

@@ -209,10 +209,10 @@ class ProxyConnection:
         if transaction.credentials.has_removed and not self._has_reported_removal:
             self._has_reported_removal = True
             self._report(Decision(transaction.destination.host, transaction.destination.port, True, _REMOVED))
-        carrier = importlib.import_module("hermes_bwrap.network.http_io").HttpIo(
+        http_io = importlib.import_module("hermes_bwrap.network.http_io").HttpIo(
             transaction, self._client, self._server
         )
-        carrier.carry(lambda watched: self._wait(watched, None))
+        http_io.carry(lambda watched: self._wait(watched, None))
         return transaction
 
     def _encode_refusal(self, refusal: Refused) -> bytes:

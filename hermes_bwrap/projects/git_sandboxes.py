@@ -59,9 +59,9 @@ def _sync(store: GitStore, given: dict[str, Any], programs: Mapping[str, str]) -
         Writable(real.common, _REASON, Path(real.common)),
         Writable("/sandbox/state", _REASON, store.folder / "state"),
         Text("/sandbox/given.json", _REASON, json.dumps(given)),
-        *_boxes(*packs),
+        *_pack_mounts(*packs),
     )
-    private = _plan(programs, "git_private", (*store.own_mounts(), *_boxes(*packs[::-1])), f"{store.inside}/git")
+    private = _plan(programs, "git_private", (*store.own_mounts(), *_pack_mounts(*packs[::-1])), f"{store.inside}/git")
     with contextlib.ExitStack() as stack:
         for pack in packs:
             pack.unlink(missing_ok=True)
@@ -76,7 +76,7 @@ def _sync(store: GitStore, given: dict[str, Any], programs: Mapping[str, str]) -
         return _outcome(sandbox, report)
 
 
-def _boxes(inbox: Path, outbox: Path) -> tuple[Mount, Mount]:
+def _pack_mounts(inbox: Path, outbox: Path) -> tuple[Mount, Mount]:
     return ReadOnly("/sandbox/in.pack", _REASON, inbox), Writable("/sandbox/out.pack", _REASON, outbox)
 
 

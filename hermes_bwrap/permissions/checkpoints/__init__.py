@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hermes_bwrap.permissions.checkpoints.keeper import Keeper
 
 
-def _rest() -> "tuple[type[Keeper], Callable[[], Reports]]":
+def _imported() -> "tuple[type[Keeper], Callable[[], Reports]]":
     from hermes_bwrap.permissions.checkpoints import keeper, reports
 
     return keeper.Keeper, reports.reports
@@ -38,7 +38,7 @@ def prepare(grantee: Grantee, services: LaunchServices) -> None:
     if not services.is_first(__name__):
         return
     place = services.stack.enter_context(contextlib.ExitStack())  # closed after the sandboxes have ended
-    keeper = functools.cache(lambda: place.enter_context(_rest()[0](grantee.profile, services)))
+    keeper = functools.cache(lambda: place.enter_context(_imported()[0](grantee.profile, services)))
     known: dict[str, str] = {}  # each with its identity: a folder that takes another's place is new
 
     def hold(profile: Profile) -> dict[str, bool]:
@@ -64,4 +64,4 @@ def prepare(grantee: Grantee, services: LaunchServices) -> None:
     services.file_followers.append(FileFollower(lambda coming, _: hold(coming), lambda now, _: follow(now)))
 
 
-PERMISSION = Permission(prepare=prepare, keys=settings.KEYS, works_in_container=True, reports=lambda: _rest()[1]())
+PERMISSION = Permission(prepare=prepare, keys=settings.KEYS, works_in_container=True, reports=lambda: _imported()[1]())

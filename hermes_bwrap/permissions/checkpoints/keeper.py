@@ -65,8 +65,8 @@ class Keeper:
         for folder, error in errors.items():
             if folder in project_folders(self._profile):
                 cause = f"No checkpoint of {escaped(folder)} could be taken, so nothing was started. {error.cause}"
-                raise LaunchError(cause, f"{error.fix} {self._way_without}", error.log)
-            self._services.say(_goes_without(folder, error))
+                raise LaunchError(cause, f"{error.fix} {self._how_to_turn_off}", error.log)
+            self._services.say(_no_checkpoints_notice(folder, error))
         self._active = [folder for folder in folders if folder not in errors]
         if not self._watch():
             self._services.say(NO_WATCHES)
@@ -91,12 +91,13 @@ class Keeper:
             self._thread.join()
         os.close(self._wake)
         self._watcher.close()
-        if message := self._last_words():
+        if message := self._take_last():
             self._services.say(message)
             if self._services.has_window:
                 notify(self._profile.name, message)
 
-    def _last_words(self) -> str:
+    def _take_last(self) -> str:
+        """Take the last checkpoint, and return what the user is to be told, if anything."""
         if not self._recorder.starts:
             return ""
         advice = f"See: {command_for('changes', self._profile)}"
@@ -112,7 +113,7 @@ class Keeper:
         return marked and f"Your computer may run these changed files without asking: {marked}. {advice}"
 
     @property
-    def _way_without(self) -> str:
+    def _how_to_turn_off(self) -> str:
         if self._profile.name == COMMAND.name:
             return "To work without checkpoints, use --rw in place of --project."
         return f"To work without checkpoints, run: {command_for('revoke', self._profile)} checkpoints"
@@ -184,11 +185,11 @@ class Keeper:
         for folder in folders:
             if folder in self._failed:
                 cause = f"{escaped(folder)} stays read-only, because no checkpoint of it could be taken."
-                self._announce(f"{cause} {errors[folder]} Enter in the window tries again. {self._way_without}")
+                self._announce(f"{cause} {errors[folder]} Enter in the window tries again. {self._how_to_turn_off}")
                 continue
             self._services.later(functools.partial(self._release, folder))
             if folder in errors:
-                self._announce(_goes_without(folder, errors[folder]))
+                self._announce(_no_checkpoints_notice(folder, errors[folder]))
         self._prune()
 
     def _on_enter(self) -> None:
@@ -226,5 +227,5 @@ class Keeper:
             self._services.later(lambda: self._services.announce(message))
 
 
-def _goes_without(folder: str, error: LaunchError) -> str:
+def _no_checkpoints_notice(folder: str, error: LaunchError) -> str:
     return f"The exchange folder {escaped(folder)} has no checkpoints in this launch. {error}"

@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from hermes_bwrap.errors import LaunchError
 from hermes_bwrap.permissions.files import home_links, mount_check, mount_table
-from hermes_bwrap.permissions.files.holders import Holder, holders
 from hermes_bwrap.permissions.files.mount_table import Changes, Table
+from hermes_bwrap.permissions.files.open_paths import ProcessPaths, open_paths
 from hermes_bwrap.permissions.files.paths import identify, inside
 from hermes_bwrap.permissions.files.view import Access, FileView, WatchedPath
 from hermes_bwrap.permissions.permission import Grantee, LaunchServices
@@ -47,7 +47,7 @@ class MountChanger:
         After a LaunchError a part may have been done, and not be watched: change back, or end the launch.
         """
         view, plan = grantee.view, self._without_grants.extended(PlanFragment(tuple(granted)))
-        wanted, before = mount_table.table_of(plan, view), holders(self._sandbox.pid)
+        wanted, before = mount_table.table_of(plan, view), open_paths(self._sandbox.pid)
         try:
             changes = self._steps(wanted, before)
             refusals = self._apply(changes, wanted)
@@ -55,7 +55,7 @@ class MountChanger:
         except OSError as error:
             raise self._cannot(self._place, str(_REASONS.get(error.errno or 0, error.strerror))) from None
         # A path in a detached mount has lost its name.
-        after = holders(self._sandbox.pid) if changes.narrowed else []
+        after = open_paths(self._sandbox.pid) if changes.narrowed else []
         said = {
             path: self._kept(path, changes, refusals[path], before if path in changes.detached else after)
             for path in changes.narrowed
@@ -85,7 +85,7 @@ class MountChanger:
             yield
         os.sched_yield()
 
-    def _steps(self, wanted: Table, processes: list[Holder]) -> Changes:
+    def _steps(self, wanted: Table, processes: list[ProcessPaths]) -> Changes:
         handles = self._handles
 
         def can_detach(target: str) -> bool:
@@ -209,12 +209,12 @@ class MountChanger:
                 is_folder = stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode)
                 (os.rmdir if is_folder else os.unlink)(name, dir_fd=parent)
 
-    def _kept(self, top: str, changes: Changes, refusal: int | None, processes: list[Holder]) -> str:
+    def _kept(self, top: str, changes: Changes, refusal: int | None, processes: list[ProcessPaths]) -> str:
         """Return a sentence on what keeps more of the path than it is to have, or nothing."""
         now, was_writable = mount_table.access(changes.result, top), changes.narrowed[top] is Access.WRITE
         can_write = refusal == errno.EBUSY or (was_writable and refusal is not None)
 
-        def holds(process: Holder) -> bool:
+        def holds(process: ProcessPaths) -> bool:
             """From a folder that stays granted, it can still go up into the rest."""
             lost = (path for path in process.untrusted_paths if mount_table.access(changes.result, path) is now)
             is_inside = any(inside(path, top) for path in (*lost, *process.untrusted_folders))

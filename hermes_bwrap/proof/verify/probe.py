@@ -83,7 +83,7 @@ class Probe:
             self._is_lost = True  # until it answers: a late answer must not be taken for the next
             try:
                 async with asyncio.timeout(ANSWER_SECONDS):
-                    error, untrusted_value = json.loads(await self._exchange(json.dumps(request).encode()))
+                    error, untrusted_value = json.loads(await self._round_trip(json.dumps(request).encode()))
                 outcome = Outcome(int(error), untrusted_value)
             except (OSError, ValueError, TypeError, RecursionError, OverflowError):
                 last_line = self.untrusted_complaint.rpartition("\n")[2]
@@ -104,7 +104,7 @@ class Probe:
                 return not await asyncio.get_running_loop().sock_recv(self._ours, 1)
         return False
 
-    async def _exchange(self, request: bytes) -> bytes:
+    async def _round_trip(self, request: bytes) -> bytes:
         loop, untrusted_answer = asyncio.get_running_loop(), b""
         await loop.sock_sendall(self._ours, request + b"\n")
         while not untrusted_answer.endswith(b"\n"):

@@ -60,7 +60,7 @@ async def _choose(window: ProbeWindow, file: Path, kind: str = "open", *, after_
     if after_key:
         await window.type("a")
     request = f"{kind}\0\0\0\0"
-    return _paths(await window.trial.inside.ask("network.exchange", desktop_service.inside(handover.SOCKET), request))
+    return _paths(await window.trial.inside.ask("network.round_trip", desktop_service.inside(handover.SOCKET), request))
 
 
 @_check("dialog")

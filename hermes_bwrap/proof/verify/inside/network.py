@@ -146,7 +146,7 @@ def socks(proxy: int | str, host: str, port: int) -> None:
         _require(answer.read(2) == b"\5\0")
 
 
-def exchange(path: str, request: str) -> str:
+def round_trip(path: str, request: str) -> str:
     """Send a request to a Unix socket, and return the whole answer."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(path)

@@ -10,7 +10,7 @@ import psutil
 from hermes_bwrap.text import escaped
 
 
-class Holder(NamedTuple):
+class ProcessPaths(NamedTuple):
     """A process, and the paths that it has open as its sandbox names them."""
 
     name: str  # with the host's process id, fit to be shown
@@ -19,7 +19,7 @@ class Holder(NamedTuple):
     has_own_mounts: bool  # a mount namespace of its own, which no change reaches
 
 
-def holders(pid: int | None) -> list[Holder]:
+def open_paths(pid: int | None) -> list[ProcessPaths]:
     """Return the processes below this one. One can hide a descriptor, as by sending it to itself over a socket."""
     found = []
     with contextlib.suppress(psutil.Error, OSError):
@@ -29,7 +29,7 @@ def holders(pid: int | None) -> list[Holder]:
             with contextlib.suppress(psutil.Error, OSError):
                 has_own_mounts = os.readlink(f"/proc/{process.pid}/ns/mnt") != mounts
                 found.append(
-                    Holder(f"{escaped(process.name())} (process {process.pid})", paths, folders, has_own_mounts)
+                    ProcessPaths(f"{escaped(process.name())} (process {process.pid})", paths, folders, has_own_mounts)
                 )
                 for path, is_folder in _paths(process.pid):
                     paths.add(path)
