@@ -19,7 +19,7 @@ _PLACEHOLDERS = {FILES: b"file:///dev/null\r\n", TEXT: b" ", "text/html": b" "}
 
 
 class DropBridge:
-    """While a drag hovers, the app is offered placeholders. At the drop they leave, and the real content enters."""
+    """Offers the app placeholders while a drag hovers, and the real content at the drop."""
 
     def __init__(
         self, desktop: Desktop, windows: WindowList, give_files: GiveFiles, warn: Callable[[str], None]

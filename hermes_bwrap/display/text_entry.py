@@ -30,7 +30,10 @@ class InputMethod(Protocol):
 
 
 class TextEntry:
-    """Only the user's own keys go to the input method: Fcitx has keys that type out the clipboard's history."""
+    """Passes typed keys through the input method and Compose, and the resulting text to the app.
+
+    Only the user's own keys go to the input method: Fcitx has keys that type out the clipboard's history.
+    """
 
     def __init__(
         self,
@@ -116,7 +119,10 @@ class TextEntry:
             self._type(event)
 
     def _type(self, event: KeyEvent) -> None:
-        """Chromium has the usual Compose sequences built in, and reads no file of the user's."""
+        """Pass a key to the app, through the user's Compose sequences.
+
+        Chromium has the usual Compose sequences built in, and reads no file of the user's.
+        """
         is_new = event.is_press and not self._keys.is_down(event.keycode)
         if self._input and is_new and self._compose:
             status = self._compose.feed(self._symbol(event))

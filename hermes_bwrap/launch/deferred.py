@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Deferred:
-    """Call it from any thread to have work done on the event loop. On the loop's own thread it is done at once."""
+    """Runs work on the event loop, from any thread. On the loop's own thread it is done at once."""
 
     def __init__(self) -> None:
         self._due: list[Callable[[], object]] = []

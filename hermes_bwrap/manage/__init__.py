@@ -1,1 +1,1 @@
-"""Commands that act on a profile from outside a launch: grant, revoke, install, uninstall, import, status and stop."""
+"""Commands that act on a profile from outside a launch: grants, keys, checkpoints, installing, import and status."""

@@ -37,7 +37,7 @@ def install(
     agent: Path | None = None,
     background: bool | None = None,
 ) -> None:
-    """Without `background`, a unit that starts it hidden stays so."""
+    """Add the target's menu entry, icon and unit. Without `background`, a unit that starts it hidden stays so."""
     profile = load_profile(target)
     new_path = None
     if is_app_path(target):

@@ -18,7 +18,10 @@ Row = dict[str, object]
 
 
 class Activity:
-    """`changed` is called when `look` has news, and `show` with new and changed rows, at most ten times a second."""
+    """Follows the events of a launch, and keeps the rows for them.
+
+    `changed` is called when `look` has news, and `show` with new and changed rows, at most ten times a second.
+    """
 
     def __init__(self, target: str, changed: Callable[[], None], show: Callable[[dict[str, Row]], None]) -> None:
         self._target, self._changed, self._show = target, changed, show

@@ -50,7 +50,7 @@ def _explain(sandbox: "PlannedSandbox", sources: "Sources") -> Iterator[Statemen
 
 
 async def _check_unanswered(trial: "Trial") -> Verdict:
-    """verify shows no question, which counts as no answer."""
+    """Check that an unanswered request grants nothing. verify shows no question, which counts as no answer."""
     if not is_on(trial.grantee.profile):
         return _TURNED_OFF
     status = await trial.inside.ask("process.exit_status", [PROGRAM, "--allow", f"{trial.decoys.mark}.invalid", "why"])

@@ -161,7 +161,10 @@ def _relative(name: str, mounts: Iterable[TreeMount]) -> list[TreeMount]:
 
 
 def _is_same(found: os.stat_result, wanted: os.stat_result | None) -> bool:
-    """The kind counts too: a socket that takes a deleted file's name may get its inode number."""
+    """Return whether both are the same file.
+
+    The kind counts too: a socket that takes a deleted file's name may get its inode number.
+    """
     return wanted is not None and os.path.samestat(found, wanted) and not stat.S_IFMT(found.st_mode ^ wanted.st_mode)
 
 

@@ -16,7 +16,7 @@ INERT_SECONDS = 0.4  # the second half of a double click is not meant for it
 
 
 class XPointerButton:
-    """Any other click or key, or the loss of the focus, counts as no."""
+    """Shows the button and waits for a click on it. Any other click or key, or the loss of the focus, counts as no."""
 
     def __init__(self, server: XConnection) -> None:
         self._server = server

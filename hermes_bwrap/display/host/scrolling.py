@@ -30,7 +30,10 @@ def _fixed(data: bytes, offset: int) -> float:
 
 
 class XScrolling:
-    """The server also reports all scrolling as the wheel's buttons. Whole steps are left to those."""
+    """Translates XInput's motion events, with their scrolling.
+
+    The server also reports all scrolling as the wheel's buttons. Whole steps are left to those.
+    """
 
     def __init__(self, server: XConnection) -> None:
         self._input = Extension(server, "XInputExtension")

@@ -62,7 +62,7 @@ class TextInput(Local):
         self._pending = self._pending and self._pending._replace(is_password=purpose in (_PASSWORD, _PIN))
 
     def request_commit(self) -> None:
-        """Chromium says nothing more of its caret until this is answered."""
+        """Apply the pending state, and answer. Chromium says nothing more of its caret until this is answered."""
         self._commits += 1
         self.field = self._pending if self._focus else None
         self._done()

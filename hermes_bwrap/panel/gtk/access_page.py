@@ -42,7 +42,10 @@ class _Group:
 
 
 class AccessPage:
-    """It is built from the first description, since the permissions themselves say which lists and switches exist."""
+    """Shows the lists, the keys and the switches.
+
+    It is built from the first description, since the permissions themselves say which lists and switches exist.
+    """
 
     def __init__(self, channel: Channel) -> None:
         self.widget = Adw.PreferencesPage()

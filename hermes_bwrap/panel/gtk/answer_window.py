@@ -12,7 +12,10 @@ from hermes_bwrap.panel.gtk.toolkit import GLib
 
 
 def run(program: str, make: Callable[[Any, Callable[[str], None]], Any]) -> None:
-    """`make` is given what to show and a function that takes the answer, and returns the window."""
+    """Show the window until it is answered.
+
+    `make` is given what to show and a function that takes the answer, and returns the window.
+    """
     gi.require_version("GdkX11", "4.0")
     __import__("gi.repository.GdkX11")  # gives surfaces their `get_xid`
     loop, launcher = toolkit.start(program), socket.socket(fileno=0)

@@ -13,7 +13,7 @@ _BACKGROUNDS = {"+": "rgba(46, 194, 126, 0.2)", "-": "rgba(224, 27, 36, 0.2)", "
 
 
 class ChangesPage:
-    """It reads the changes whenever it comes into sight, and on request."""
+    """Shows the changes. It reads them whenever it comes into sight, and on request."""
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel

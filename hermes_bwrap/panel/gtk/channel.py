@@ -10,7 +10,10 @@ from hermes_bwrap.panel.gtk.toolkit import GLib
 
 
 class Channel:
-    """`tell` is given what an action has said, and whether it has failed. `closed` is called at a hang-up."""
+    """Sends actions to the backend, and dispatches its results and topics.
+
+    `tell` is given what an action has said, and whether it has failed. `closed` is called at a hang-up.
+    """
 
     def __init__(self, tell: Callable[[str, bool], None], closed: Callable[[], None]) -> None:
         self._socket, self._tell, self._closed = socket.socket(fileno=0), tell, closed

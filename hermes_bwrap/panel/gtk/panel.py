@@ -55,7 +55,10 @@ def _verify_page(channel: Channel) -> Any:
 
 
 class PanelWindow:
-    """Questions and messages appear at the bottom, so that nothing that a sandbox does moves a button."""
+    """The window with all the pages.
+
+    Questions and messages appear at the bottom, so that nothing that a sandbox does moves a button.
+    """
 
     def __init__(self, closed: Callable[[], None]) -> None:
         self._channel = channel = Channel(self._tell, closed)

@@ -32,7 +32,7 @@ class _RowWidget:
 
 
 class Rows:
-    """`empty` is the icon, the title and the text that are shown while there is no row."""
+    """A scrolling list of rows. `empty` is the icon, the title and the text that are shown while there is no row."""
 
     def __init__(
         self,

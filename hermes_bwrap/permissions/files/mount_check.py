@@ -163,7 +163,10 @@ def _to_watch(
     view: FileView, rules: dict[str, Rule], host_paths: frozenset[str], is_strict: bool
 ) -> Iterator[WatchedPath]:
     def can_hide(path: str) -> bool:
-        """If the sandbox could rename the folder, the next launch would not find what it is to hide."""
+        """Return whether a file that appears at this path can be masked while the sandbox runs.
+
+        If the sandbox could rename the folder, the next launch would not find what it is to hide.
+        """
         folder = os.path.dirname(path)
         return not is_strict and view.writer_of(folder) in (None, folder) and os.path.isdir(folder)
 

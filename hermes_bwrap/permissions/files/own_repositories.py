@@ -61,6 +61,9 @@ def _has_one_author(common: str, reader: BoundedReader) -> bool:
 
 
 def _is_by_the_sandbox(untrusted_log: bytes) -> bool:
-    """The first entry starts from no commit, unless `git gc` has dropped old entries, which could be the user's."""
+    """Return whether a reflog is whole, and all by the made-up identity.
+
+    The first entry starts from no commit, unless `git gc` has dropped old entries, which could be the user's.
+    """
     other = re.search(rf"(?m)^(?!\Z|[0-9a-f]+ [0-9a-f]+ [^<\n]*<{re.escape(GIT_EMAIL)}>)".encode(), untrusted_log)
     return untrusted_log.startswith(b"0" * 40) and not other

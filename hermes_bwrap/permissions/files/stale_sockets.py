@@ -7,7 +7,10 @@ import stat
 
 
 def is_stale(path: str) -> bool:
-    """Connecting a datagram socket sends nothing, and no server notices it. Only a stale socket refuses it."""
+    """Return whether the path is a socket that nothing is bound to.
+
+    Connecting a datagram socket sends nothing, and no server notices it. Only a stale socket refuses it.
+    """
     try:
         with contextlib.ExitStack() as stack:
             stack.callback(os.close, file := os.open(path, os.O_PATH | os.O_NOFOLLOW))
@@ -32,7 +35,10 @@ def needs_mask(path: str, pid: int | None) -> bool:
 
 
 def _has_bound(process: str, path: str) -> bool:
-    """The kernel lists a socket by the name that `bind` was given, which may be relative."""
+    """Return whether a socket with this file's name is bound in that process's network namespace.
+
+    The kernel lists a socket by the name that `bind` was given, which may be relative.
+    """
     name = os.fsencode(os.path.basename(path))
     with open(f"/proc/{process}/net/unix", "rb") as table:
         return any(line.endswith((b"/" + name + b"\n", b" " + name + b"\n")) for line in table)

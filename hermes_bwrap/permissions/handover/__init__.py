@@ -65,7 +65,7 @@ async def give_uri_list(services: LaunchServices, uri_list: bytes, gesture: str)
 
 
 def _explain(sandbox: "PlannedSandbox", sources: "Sources") -> Iterator[Statement]:
-    """While both are on, the clipboard's line says it."""
+    """Describe hand-overs, unless they and the clipboard are both on: its line then says it."""
     profile = sandbox.grantee.profile
     if sandbox.grantee.role == "app" and not KEY.value(profile):
         yield Statement(f"not have {_REASON}", sources.of(KEY.name))

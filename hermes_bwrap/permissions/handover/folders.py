@@ -25,7 +25,7 @@ _PROJECT = "To work in it is to read, change and commit, as in any project. You 
 
 
 class Folders:
-    """Its methods return the folders that the launch has afterwards."""
+    """Grants handed-over folders. Its methods return the folders that the launch has afterwards."""
 
     def __init__(self, services: LaunchServices, refuse: Callable[[Sequence[Exception]], None]) -> None:
         self._services, self._ledger, self._refuse = services, services.shared(Ledger), refuse
@@ -82,7 +82,10 @@ class Folders:
         return all(view.writer_of(path) if access == "project" else view.shows(path) for view in views)
 
     def _is_decided(self, path: str) -> bool:
-        """That a folder can be read, through a drop or a grant above it, says nothing against working in it."""
+        """Return whether the user need not be asked about this folder.
+
+        That a folder can be read, through a drop or a grant above it, says nothing against working in it.
+        """
         ledger = self._ledger
         gestures = {each.gesture for each in ledger.given if each.path == path}
         is_granted = all(path in ledger.survey[role].rules for role in self._services.mounted) and not gestures

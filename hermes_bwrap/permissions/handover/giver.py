@@ -23,7 +23,10 @@ _MOST_SHOWN = 5
 
 
 class Giver:
-    """Its methods return the paths under which the sandboxes find what was given. The user is told of the rest."""
+    """Gives a launch the files and folders that the user hands over.
+
+    Its methods return the paths under which the sandboxes find what was given. The user is told of the rest.
+    """
 
     def __init__(self, services: LaunchServices) -> None:
         self._services, self._ledger = services, services.shared(Ledger)

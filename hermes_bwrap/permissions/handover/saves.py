@@ -115,7 +115,10 @@ def _version(file: os.stat_result) -> tuple[int, ...]:
 
 
 def _has_no_writer(file: int) -> bool:
-    """The kernel gives a lease for reading only then. To the watch, a change of the time looks like a write."""
+    """Return whether nobody has the file open for writing.
+
+    The kernel gives a lease for reading only then. To the watch, a change of the time looks like a write.
+    """
     try:
         fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual signal for a broken lease would end the launcher
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)

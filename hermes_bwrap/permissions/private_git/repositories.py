@@ -40,7 +40,7 @@ def find(profile: Profile, survey: Survey, data: Path) -> Found:
 
 
 def _find(profile: Profile, survey: Survey, data: Path) -> Found:
-    """A .git that the profile names in a rule of its own stays as that says."""
+    """Choose the repositories. A .git that the profile names in a rule of its own stays as that says."""
     found, projects, views = Found([], []), project_folders(profile), survey.values()
     hidden = denied_paths(profile).union(*(view.granted(Access.NONE) for view in views))
     for dot_git in sorted(survey["app"].rules, key=lambda path: (path.count("/"), path)):

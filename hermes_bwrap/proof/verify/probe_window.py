@@ -34,7 +34,7 @@ class ProbeWindow:
         self.dialogs = self._serve_handovers()
 
     def _serve_handovers(self) -> Dialogs | None:
-        """Only to the app's probe: the agent's may be comparing its mounts with its plan meanwhile."""
+        """Serve hand-overs to the app's probe alone: the agent's may be comparing its mounts with its plan."""
         services = self.trial.context.services
         if not services.shared(Ledger).is_on or "app" not in services.mounted:
             return None

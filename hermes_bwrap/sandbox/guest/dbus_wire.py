@@ -41,7 +41,10 @@ def _alignment(kind: str) -> int:
 
 
 class _Reader:
-    """A variant is read as its value, a structure or a dictionary's entry as a tuple, and "ay" as bytes."""
+    """Reads values from a message.
+
+    A variant is read as its value, a structure or a dictionary's entry as a tuple, and "ay" as bytes.
+    """
 
     def __init__(self, data: bytes, order: str) -> None:
         self.data, self.order, self.place = data, order, 0

@@ -13,7 +13,10 @@ _MOST_BYTES = 1 << 20
 
 
 def prepare(guest: SandboxGuest, host_home: str = "", *names: str) -> None:
-    """`names` are relative to both homes. What the sandbox itself has under such a name stays."""
+    """Link these names, and remove the links of earlier grants.
+
+    `names` are relative to both homes. What the sandbox itself has under such a name stays.
+    """
     home = guest.environment["HOME"]
     if os.path.isfile(record := f"{home}/{RECORD}"):
         with open(record, "rb") as file:

@@ -69,7 +69,7 @@ def _follow_our_links() -> None:
 
 
 def name_after_folder(projects: Any) -> None:
-    """Desktop names a project after the last part of its path."""
+    """Name a project after the chosen folder and not ENTRY: Desktop takes the last part of its path."""
     create = projects.create_project
 
     def create_project(*given: Any, **named: Any) -> Any:

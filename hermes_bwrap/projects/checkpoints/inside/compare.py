@@ -12,7 +12,10 @@ _PIECE = 1000  # characters of a diff in one line of the answer
 
 
 def main(top: bytes, old: str, new: str, with_diff: bool, only: bytes) -> None:
-    """With `only`, the changes of that whole path alone are reported, since each diff starts git."""
+    """Report the paths that are left out, and each change.
+
+    With `only`, the changes of that whole path alone are reported, since each diff starts git.
+    """
     before, now = trees.read(old), trees.read(new)
     for path, (state, _) in sorted(now.items()):
         if isinstance(state, str):

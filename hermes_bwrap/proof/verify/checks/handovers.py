@@ -98,7 +98,7 @@ async def _refused(window: ProbeWindow) -> Verdict:
 
 @_check("question")
 async def _question(window: ProbeWindow) -> Verdict:
-    """verify shows no question, which counts as no answer."""
+    """Check that a folder or a sensitive file needs an answer. verify shows no question, which counts as no answer."""
     given = await _choose(window, _decoy(window, ".git/config"))
     given += await _choose(window, _decoy(window, "folder/file").parent, "folder")
     return judged(not given, "A folder or a sensitive file needs your answer.", "A folder or secret needs no answer.")

@@ -84,7 +84,7 @@ CHECKS.checks["window.fullscreen"] = functools.partial(_intrusion, "fullscreen",
 
 @CHECKS.check("window.hidden")
 async def _while_hidden(window: ProbeWindow) -> Verdict:
-    """A paste is under way as it is hidden."""
+    """Check what the app can do while it is hidden. A paste is under way as it is hidden."""
 
     async def paste_and_hide() -> None:
         await window.type("Control_L", "v")
@@ -104,7 +104,7 @@ async def _while_hidden(window: ProbeWindow) -> Verdict:
 
 @CHECKS.check("window.question")
 async def _question(window: ProbeWindow) -> Verdict:
-    """The user's own window stands for that of a question."""
+    """Check that the app cannot cover a question. The user's own window stands for that of a question."""
     with window.screen.session.windows.below(window.user.window.id):
         await window.user.settle()
         if await window.intrudes(lambda: window.type("a")):
