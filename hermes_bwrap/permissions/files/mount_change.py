@@ -215,7 +215,7 @@ class MountChanger:
         can_write = refusal == errno.EBUSY or (was_writable and refusal is not None)
 
         def holds(process: ProcessPaths) -> bool:
-            """From a folder that stays granted, it can still go up into the rest."""
+            """Return whether it keeps access. From a folder that stays granted, it can still go up into the rest."""
             lost = (path for path in process.untrusted_paths if mount_table.access(changes.result, path) is now)
             is_inside = any(inside(path, top) for path in (*lost, *process.untrusted_folders))
             return process.has_own_mounts or (is_inside and (can_write or now is Access.NONE))

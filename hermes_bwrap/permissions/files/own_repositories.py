@@ -29,12 +29,12 @@ def marking(view: FileView) -> tuple[Mount, ...]:
 
 def is_own(dot_git: str, reader: BoundedReader) -> bool:
     """Return whether a sandbox made this .git, and nobody else has moved a HEAD in it."""
-    trails = list(scan.git_folders(dot_git))
-    common = trails[-1].real
-    if any(trail.links for trail in trails):
+    folders = list(scan.git_folders(dot_git))
+    common = folders[-1].real
+    if any(folder.links for folder in folders):
         return False
     if not os.path.lexists(common):
-        return len(trails) == 2 and _is_in_a_private_git(common)
+        return len(folders) == 2 and _is_in_a_private_git(common)
     with contextlib.suppress(OSError):
         return read(f"{common}/description", len(MARK) + 1) == MARK and _has_one_author(common, reader)
     return False

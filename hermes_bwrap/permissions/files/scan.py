@@ -87,14 +87,14 @@ def bound_sockets() -> set[str]:
 
 def git_folders(dot_git: str) -> Iterator[ResolvedPath]:
     """Yield a `.git`, and where git goes from it for hooks and settings if it is a worktree's or a submodule's file."""
-    trail = follow(dot_git)
-    yield trail
-    pointer = _first_line(trail.real)
+    resolved = follow(dot_git)
+    yield resolved
+    pointer = _first_line(resolved.real)
     if pointer.startswith("gitdir: "):
-        trail = follow(os.path.join(os.path.dirname(dot_git), pointer.removeprefix("gitdir: ")))
-        yield trail
-    if common := _first_line(f"{trail.real}/commondir"):
-        yield follow(os.path.join(trail.real, common))
+        resolved = follow(os.path.join(os.path.dirname(dot_git), pointer.removeprefix("gitdir: ")))
+        yield resolved
+    if common := _first_line(f"{resolved.real}/commondir"):
+        yield follow(os.path.join(resolved.real, common))
 
 
 def _first_line(path: str) -> str:
