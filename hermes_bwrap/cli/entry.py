@@ -23,7 +23,7 @@ def hermes_desktop_sandboxed() -> None:
 def _main(*, is_desktop: bool) -> None:
     """Have `fast_path` run the command line, or else the click commands in `main`."""
     _open_closed_streams()
-    _spare_the_collector()
+    _delay_garbage_collection()
     _show_if_running(["run", "hermes", *sys.argv[1:]] if is_desktop else sys.argv[1:])
     from hermes_bwrap.cli import fast_path
 
@@ -53,7 +53,7 @@ def _open_closed_streams() -> None:
     os.close(number)
 
 
-def _spare_the_collector() -> None:
+def _delay_garbage_collection() -> None:
     """Put off the first garbage collection until about the end of the imports, which make objects and no garbage."""
 
     def as_usual(*_: object) -> None:

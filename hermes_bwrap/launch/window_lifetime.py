@@ -80,7 +80,7 @@ class WindowLifetime:
             self._nudge_after = None
 
     def nudge_without_delay(self) -> None:
-        """Call it when the agent is ready. Until then the app would only draw a spinner, and slow the agent."""
+        """Nudge now that the agent is ready. Before that the app would only draw a spinner, and slow the agent."""
         self._nudge_after, self._nudge_setting = self._nudge_after and 0, self._nudge_setting and 0
         if self._due_nudge:
             self._due_nudge.cancel()

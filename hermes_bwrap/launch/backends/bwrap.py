@@ -31,7 +31,7 @@ class _Agent:
         self._has_started = False
 
     def start_early(self, context: LaunchContext, ended: Callable[[SandboxProcess], None]) -> None:
-        """The agent is the last to be ready, so it does not wait for the launcher's imports."""
+        """Start the agent before the launcher's remaining imports, since it is the last to be ready."""
         sandbox, secrets = self._spawn(context, ended).sandbox, {AGENT.token_variable: context.token}
         if not any(permission.blocks(context.grantee("agent")) for permission in registry.PERMISSIONS):
             self._has_started = context.start_program_now(context.grantee("agent"), sandbox, secrets)
@@ -43,14 +43,14 @@ class _Agent:
         supervisor.add_agent(process := self._process or self._spawn(context, supervisor.process_ended))
         sandbox = process.sandbox
 
-        async def let_the_app_in() -> None:
+        async def connect_app() -> None:
             if not self._has_started:
                 await context.start_program(context.grantee("agent"), sandbox, {AGENT.token_variable: context.token})
             sandbox.serve(for_check, AGENT.port, patient=True)
             await inspector().check_enforced(lambda: context.connect("agent-check"), context.token)
             sandbox.serve(for_app, AGENT.port, patient=True)
 
-        return let_the_app_in()
+        return connect_app()
 
     def _spawn(self, context: LaunchContext, ended: Callable[[SandboxProcess], None]) -> SandboxProcess:
         context.prepare(grantee := context.grantee("agent"))
