@@ -37,7 +37,7 @@ def calls_of(program, words):
     with pytest.MonkeyPatch.context() as patch, contextlib.suppress(SystemExit):
         patch.setattr(sys, "argv", ["program", *words])
         patch.setattr(os, "_exit", sys.exit)
-        patch.setattr(entry, "_spare_the_collector", lambda: None)
+        patch.setattr(entry, "_delay_garbage_collection", lambda: None)
 
         def execute(command, options):
             calls.append((list(command), {name: list(values) for name, values in options.items() if values}))
