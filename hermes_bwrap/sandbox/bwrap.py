@@ -113,8 +113,16 @@ class Sandbox:
 
     def await_ready(self) -> bool:
         """Block until the guest reports, and return `is_ready`. It serves callers that have no event loop."""
-        is_readable(self.ready_descriptor, None)
+        self.has_written(self.ready_descriptor, None)
         return self.is_ready()
+
+    def has_written(self, descriptor: int, seconds: float | None) -> bool:
+        """Wait until there is something to read, or bwrap has ended. A killed bwrap's child can hold the other end."""
+        watcher = select.poll()
+        for each in (descriptor, self.exit_descriptor):
+            watcher.register(each, select.POLLIN)
+        watcher.poll(None if seconds is None else seconds * 1000)
+        return is_readable(descriptor, 0)
 
     async def relaunches(self, on_each: Callable[[bool], None]) -> None:
         """Report each new start of the program, and whether it was its own doing. Call it after the first."""

@@ -25,14 +25,11 @@ def run(command: Sequence[str], contents: PlanFragment, hear: Callable[[bytes], 
         finally:
             os.close(theirs)
         unfinished = b""
-        while _is_readable(output, deadline) and (untrusted_bytes := os.read(output, 1 << 16)):
+        while (left := deadline - time.monotonic()) > 0 and sandbox.has_written(output, left):
+            if not (untrusted_bytes := os.read(output, 1 << 16)):
+                break
             *lines, unfinished = (unfinished + untrusted_bytes).split(b"\n")
             unfinished = unfinished[:MAX_LINE_BYTES]
             for line in lines:
                 hear(line[:MAX_LINE_BYTES])
-        return _is_readable(sandbox.exit_descriptor, deadline) and sandbox.status == 0
-
-
-def _is_readable(descriptor: int, deadline: float) -> bool:
-    left = deadline - time.monotonic()
-    return left > 0 and is_readable(descriptor, left)
+        return left > 0 and is_readable(sandbox.exit_descriptor, left) and sandbox.status == 0

@@ -12,6 +12,7 @@ from tests.support.waiting import PATIENCE
 
 # A sandbox is known by a word in its bwrap's arguments. Its process 1 is at depth 1, and a guest's child at 2.
 WORDS = {"agent": b"start-agent", "Xvfb": b"-noreset", "Weston": b"--use-pixman", "app": b"WAYLAND_DISPLAY"}
+WORDS["checkpoints"] = b"inside.protocol"
 VICTIMS = {
     "launcher": (None, 0),
     "app's bwrap": ("app", 0),

@@ -53,6 +53,18 @@ def test_the_next_launch_ends_an_orphaned_child_of_bwrap_and_spares_one_that_is_
     becomes(lambda: running([orphan, starting]), [starting])
 
 
+@pytest.mark.parametrize("sandbox", ["app", "checkpoints"])
+def test_a_launch_does_not_wait_for_the_child_of_a_killed_bwrap(sandbox, user, desktop, probe, leftovers):
+    user.sit_at(desktop)
+    path, _ = hold_bwrap(user, probe, sandbox, "--block-fd")
+    project = user.write("site/page", "").parent
+    command = ["run", "probe"] if sandbox == "app" else ["exec", "--project", project, "--", "true"]
+    launch = user.start("hermes-bwrap", *command, env=path)
+    psutil.Process(killing.await_process(launch, sandbox, 1)).parent().kill()
+    assert launch.wait() != 0 and "Traceback" not in launch.output
+    leftovers.expect_none()
+
+
 @pytest.mark.parametrize("victim", ["launcher", "bwrap"])
 def test_xvfb_ends_though_it_had_not_yet_asked_to_die_with_its_parent(victim, user, probe, leftovers):
     """bwrap's child stops to read a FIFO, after the mounts and before that request."""
