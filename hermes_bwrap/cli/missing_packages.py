@@ -14,7 +14,7 @@ from hermes_bwrap.profile.browsers import find_browser, is_browser
 
 
 @click.command(params=hermes_desktop_sandboxed.params)
-def needs(app: Path | None, agent: Path | None, screenshot: Path | None, url: str | None) -> None:
+def needs(app: Path | None, agent: Path | None, screenshot: Path | None, url: str | None, **_: object) -> None:
     with errors_reported(print_error):
         path = app_path(hermes_profile(app, agent))
     if screenshot and not directories.which("Xvfb"):

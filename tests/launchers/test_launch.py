@@ -20,7 +20,7 @@ def test_with_no_display_it_says_so_and_takes_a_screenshot(computer):
     assert "no display" in computer.run().stderr
 
 
-@pytest.mark.parametrize("arguments", [["--screenshot", "a.png"], ["--screenshot=a.png"], ["--help"]])
+@pytest.mark.parametrize("arguments", [["--screenshot", "a.png"], ["--screenshot=a.png"], ["--background"], ["--help"]])
 def test_no_screenshot_is_added_to(computer, arguments):
     del computer.environment["DISPLAY"]
     assert computer.launch(*arguments) == arguments
