@@ -108,13 +108,15 @@ def test_help_on_a_bare_system_installs_nothing(new_computer):
     ("words", "typed", "installed"),
     [
         ("verify", "y\n", ["xvfb"]),
+        ("install", "y\n", ["python3-gi, gir1.2-gtk-4.0, gir1.2-adw-1, librsvg2-common"]),
+        ("install", "n\n", []),
         ("run ./app --screenshot a.png", "y\n", ["xvfb"]),
         ("run ./app", "y\n", []),
         ("verify --help", "y\n", []),
         ("verify", None, []),
     ],
 )
-def test_xvfb_is_offered_to_the_commands_that_need_a_private_screen(computer, words, typed, installed):
+def test_xvfb_and_gtk_are_offered_to_the_commands_that_need_them(computer, words, typed, installed):
     assert (
         computer.launch(*words.split(), typed=typed, script=computer.script.with_name("hermes-bwrap")) == words.split()
     )
