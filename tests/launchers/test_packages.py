@@ -108,7 +108,7 @@ def test_help_on_a_bare_system_installs_nothing(new_computer):
     ("words", "typed", "installed"),
     [
         ("verify", "y\n", ["xvfb"]),
-        ("install", "y\n", ["python3-gi, gir1.2-gtk-4.0, gir1.2-adw-1, librsvg2-common"]),
+        ("install", "y\n", ["python3-gi, gir1.2-gtk-4.0, gir1.2-adw-1, librsvg2-common, pulseaudio-utils"]),
         ("install", "n\n", []),
         ("run ./app --screenshot a.png", "y\n", ["xvfb"]),
         ("run ./app", "y\n", []),
