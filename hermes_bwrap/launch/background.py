@@ -24,7 +24,7 @@ class Background:
         self._indicator: asyncio.Task[None] | None = None
         self._panel: subprocess.Popen[bytes] | None = None
         self._is_wanted_shown, self._restarts_app = True, False
-        supervisor.lifetime.background = self
+        supervisor.lifetime.hide_with(self)
         context.services.input_listeners.append(self.note_input)
         context.add_order("is_hidden", lambda: self._indicator is not None)
 
@@ -74,7 +74,7 @@ class Background:
         self._context.say(
             "This desktop has no tray and no notifications, so the window is not hidden. Closing it quits."
         )
-        self._supervisor.lifetime.background = None
+        self._supervisor.lifetime.hide_with(None)
         self.note_input("key")
         self.show()
         self._set_indicator(None)

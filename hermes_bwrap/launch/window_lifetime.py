@@ -58,6 +58,9 @@ class WindowLifetime:
     def has_shown_a_window(self) -> bool:
         return self.first_shown.is_set()
 
+    def hide_with(self, background: Background | None) -> None:
+        self.background = background
+
     def shown_again(self) -> None:
         """Nudge an app that has hidden its own window: it shows it for a second instance."""
         if not self.windows and self.first_shown.is_set():
