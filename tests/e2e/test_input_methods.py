@@ -1,6 +1,7 @@
 """Typing through real input methods, and through the user's Compose file."""
 
 import signal
+import time
 
 import pytest
 
@@ -33,8 +34,14 @@ def test_pinyin_is_composed_in_place_with_its_candidates_at_the_caret(method, sc
     with method(Bus(desktop, user), "pinyin"):
         app = start_typing(start, desktop, "n", profile=f"[window]\nscale = {scale}", window={"frame": scale > 1})
         desktop.do("windowmove", "--sync", app.window, 200, 150)
-        desktop.do("key", "Return", "Return", "type", "nihao")
-        until(lambda: app.page("text.value").strip().replace(" ", "") in ("nihao", "你好"), "the preedit")
+
+        def composes():  # an engine that is still loading its dictionary is too slow, and the keys go round it
+            app.page("text.blur(), text.value = '', text.focus(), composed = []")
+            desktop.do("key", "Return", "Return", "type", "nihao")
+            time.sleep(1)
+            return app.page("composed.at(-1) ?? ''").replace(" ", "") in ("nihao", "你好")
+
+        until(composes, "the preedit")
         left, top = desktop.corner(app.window)
 
         def is_at_caret():  # below the third line of a field that begins at 40, 40

@@ -9,6 +9,7 @@ Arguments: the pinned names with commas between, a folder of packages or nothing
 
 import ast
 import contextlib
+import gc
 import hashlib
 import json
 import marshal
@@ -153,6 +154,18 @@ def offer_folder_dialog(web_server: Any) -> None:
         _beside("folder_picker").extend(web_server, launcher)
 
 
+def delay_garbage_collection() -> None:
+    """Put off the first collection until about the end of the imports. Collecting takes an eighth of their time."""
+
+    def as_usual(*_: object) -> None:
+        gc.set_threshold(*usual)
+        gc.callbacks.remove(as_usual)
+
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    gc.callbacks.append(as_usual)
+
+
 def _beside(name: str) -> Any:
     """Return a module that lies beside this one, and leave its name free for the agent's own."""
     sys.path.insert(0, os.path.dirname(__file__))
@@ -164,6 +177,7 @@ def _beside(name: str) -> Any:
 def main() -> None:
     _, names, packages, *sys.argv = sys.argv
     pin(names.split(","))
+    delay_garbage_collection()
     after_import("hermes_cli.config", show_held_keys)
     after_import("tools.mcp_tool", pass_network_settings)
     after_import("hermes_cli.web_server", offer_folder_dialog)
