@@ -60,6 +60,9 @@ def test_until_it_is_still(user, desktop, probe, monkeypatch):
         token, home = secrets.token_hex(32), str(user.home / ".hermes")
         env = {variable.name: variable.value for variable in server.SETTINGS.variables}
         env |= {"HERMES_HOME": home, "HERMES_LAZY_INSTALL_TARGET": f"{home}/lazy", server.TOKEN_VARIABLE: token}
+        env["HERMES_STATE_DB_GUARD_BYPASS"] = (
+            "1"  # below pytest, Hermes would skip its database in this throw-away home
+        )
         running = user.start(agent, *server.after_script(dashboard=False), env=env)
         entry = {"id": "a", "kind": "remote", "label": "Agent", "url": desktop_app.URL, "authMode": "token"}
         entry["token"] = {"encoding": "plain", "value": token}

@@ -1,5 +1,6 @@
 """A sandbox as plain data: what it sees and runs, each with its reason."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -117,7 +118,7 @@ class Plan(Record):
     def command(self) -> tuple[str, ...]:
         return self.program + self.contents.arguments
 
-    @property
+    @functools.cached_property
     def mounts(self) -> list[Mount]:
         """The mounts to make, parents first so that none hides another. Of two at one target, the later wins."""
         shown = self.host_paths
