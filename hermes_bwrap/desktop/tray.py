@@ -86,7 +86,7 @@ class _Indicator:
         with contextlib.suppress(Exception):
             markup = notifications.has_markup((await self._call(*notifications.GET_CAPABILITIES)).body)
             labels = [*self._tray.actions]
-            actions = ["default", labels[0], *(word for label in labels for word in (label, label))]
+            actions = ["default", labels[0], *(word for label in labels[1:] for word in (label, label))]
             texts = ("hermes-bwrap", "security-high", self._tray.title, self._tray.advice)
             reply = await self._call(
                 *notifications.NOTIFY, *notifications.content(*texts, markup, actions, _NEVER_EXPIRES, _RESIDENT)
