@@ -14,7 +14,7 @@ from tests.support.model import Model
 from tests.support.parts import part
 from tests.support.user import Launch
 
-WATCH_SECONDS, EVERY_SECONDS = 8, 0.05  # an app can stand still for seconds on the way, so it is watched for long
+STILL_SECONDS, EVERY_SECONDS = 10, 0.05  # Hermes Desktop shows an empty window for 5 s on a slow machine
 
 
 def is_alike(one, other):
@@ -41,7 +41,7 @@ def test_until_it_is_still(user, desktop, probe, monkeypatch):
     def measure(begin):
         started, empty = look()
         launches, seen = begin(), [(started, empty)]
-        while is_alike(seen[-1][1], empty) or time.monotonic() < max(started + WATCH_SECONDS, seen[-1][0] + 1.5):
+        while is_alike(seen[-1][1], empty) or time.monotonic() < seen[-1][0] + STILL_SECONDS:
             assert time.monotonic() < started + 90, launches[0].output
             if not is_alike((latest := look())[1], seen[-1][1]):
                 seen.append(latest)
