@@ -5,7 +5,8 @@ import os
 import secrets
 import time
 
-from PIL import ImageChops, ImageGrab
+from PIL import Image, ImageChops
+from Xlib import X
 
 from benchmarks.figures import in_turn, report
 from hermes_bwrap.agents.hermes import desktop_app, server
@@ -22,9 +23,15 @@ def is_alike(one, other):
     return sum(ImageChops.difference(one, other).histogram()[8:]) < one.width * one.height / 500
 
 
-def test_until_it_is_still(user, desktop, probe, monkeypatch):
+def some_rows(root):
+    """Reading the whole screen each time would keep half a core from the programs that are timed."""
+    size = root.get_geometry()
+    rows = [root.get_image(0, y, size.width, 1, X.ZPixmap, 0xFFFFFFFF).data for y in range(0, size.height, 64)]
+    return Image.frombytes("RGBX", (size.width, len(rows)), b"".join(rows)).convert("L")
+
+
+def test_until_it_is_still(user, desktop, probe):
     user.sit_at(desktop)
-    monkeypatch.setenv("XAUTHORITY", desktop.env["XAUTHORITY"])
     app = os.environ.get("HERMES_BWRAP_TEST_TIMED_APP", probe / "electron")
     agent, model = os.environ.get("HERMES_BWRAP_TEST_TIMED_AGENT", part("AGENT")), Model()
     user.profile(
@@ -36,7 +43,7 @@ def test_until_it_is_still(user, desktop, probe, monkeypatch):
 
     def look():
         time.sleep(EVERY_SECONDS)
-        return time.monotonic(), ImageGrab.grab(xdisplay=desktop.env["DISPLAY"]).reduce(4).convert("L")
+        return time.monotonic(), some_rows(desktop.root)
 
     def measure(begin):
         started, empty = look()
