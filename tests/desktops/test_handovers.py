@@ -1,8 +1,6 @@
 """Files from the desktop's own dialog and from a Wayland window, and a touchpad."""
 
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -16,11 +14,6 @@ from tests.support.waiting import becomes, until
 def test_a_file_is_chosen_in_the_desktops_dialog(session, start, user):
     file = user.write("Documents/report.txt", "content")
     session.start()
-    if session.name == "KDE":  # its dialog makes sockets whose names would be too long in the test's own folder
-        wayland = user.runtime / session.env["WAYLAND_DISPLAY"]
-        short = (f"XDG_RUNTIME_DIR={tempfile.mkdtemp()}", f"WAYLAND_DISPLAY={wayland}")
-        session.spawn("env", *short, *Path("/usr/lib").glob("*/libexec/xdg-desktop-portal-kde"))
-        session.await_name("org.freedesktop.impl.portal.desktop.kde")
     app = start()
     left, top, _, _ = session.place_of(RED)
     session.click(left + 400, top + 300)
