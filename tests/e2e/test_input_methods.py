@@ -23,7 +23,7 @@ def start_typing(start, desktop, first, **options):
         return app.page("composed.length")
 
     until(composes, "the engine")
-    becomes(lambda: app.page("text.value"), "")
+    until(lambda: desktop.do("key", "BackSpace") or not app.page("text.value"), "an empty field")
     return app
 
 
@@ -39,7 +39,8 @@ def test_pinyin_is_composed_in_place_with_its_candidates_at_the_caret(method, sc
             app.page("text.blur(), text.value = '', text.focus(), composed = []")
             desktop.do("key", "Return", "Return", "type", "nihao")
             time.sleep(1)
-            return app.page("composed.at(-1) ?? ''").replace(" ", "") in ("nihao", "你好")
+            preedit = app.page("composed.at(-1) ?? ''")
+            return preedit.replace(" ", "") in ("nihao", "你好") and app.page("text.value") == f"\n\n{preedit}"
 
         until(composes, "the preedit")
         left, top = desktop.corner(app.window)

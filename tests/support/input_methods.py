@@ -47,9 +47,7 @@ def ibus(bus, engine):
     desktop.env |= {"GSETTINGS_BACKEND": "keyfile", "NO_AT_BRIDGE": "1"}
     name = {"pinyin": "libpinyin"}.get(engine, engine)
 
-    def chosen():
-        with contextlib.suppress(subprocess.CalledProcessError):
-            desktop.run("ibus", "engine", name)
+    def chosen():  # by IBus's panel. To choose it from here would cancel the panel's call, and the panel would crash
         with contextlib.suppress(subprocess.CalledProcessError):
             return desktop.run("ibus", "engine").decode().strip() == name
 
