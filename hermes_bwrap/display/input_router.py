@@ -215,7 +215,7 @@ class InputRouter:
             self._recent_input.note(event.time)
             if pressed:
                 self._recent_input.note_press()
-                self.text.interrupt()
+                self.text.click()
                 for listener in self._input_listeners:
                     listener("click")
                 gesture = self._gestures.button(event.button)

@@ -1,6 +1,7 @@
 """Pass the keys that are typed in a text field through the desktop's input method and the user's Compose file."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Awaitable, Callable
 from typing import Protocol
@@ -11,10 +12,13 @@ from hermes_bwrap.display.geometry import Rectangle, clamp
 from hermes_bwrap.display.host.interface import KeyEvent
 from hermes_bwrap.display.key_forwarder import X_KEYCODE_OFFSET, KeyForwarder
 from hermes_bwrap.display.wayland_gate.client import Shared
+from hermes_bwrap.display.wayland_gate.shell import Shell
 from hermes_bwrap.display.wayland_gate.text_input import TextInput
 
 FOLLOW_SECONDS = 0.01  # the input method hears of the caret no more often, whatever the app does
 FIRST_SECONDS = 0.3  # a field with the focus at the start must not hold up the first frame
+RESET_SECONDS = 0.1  # Chromium drops all text for this long after a click has ended a composition
+MOST_RESET_SECONDS = 1.0  # for an app that does not answer
 _KEYCODES = range(X_KEYCODE_OFFSET, 256)
 _LAYOUT_SHIFT = 13
 
@@ -49,7 +53,7 @@ class TextEntry:
         self._input: TextInput | None = None
         self._symbols: tuple[object, xkb.Symbols] | None = None
         self._sequence: list[KeyEvent] = []
-        self._is_composing = False
+        self._is_composing = self._is_app_resetting = False
         self._last_key = KeyEvent(0, 0, False, 0, 0, 0, False)
 
     def close(self) -> None:
@@ -66,12 +70,16 @@ class TextEntry:
             each.focus(window.top.base.surface if window else None)
         self._input = next((each for each in inputs if each.field), None)
         if self._input is not before or (self._input and self._is_composing and not self._input.preedit):
-            self.interrupt()
+            self._interrupt()
         if (self._input or self._method) and not self._following:
             seconds = FOLLOW_SECONDS if self._method else FIRST_SECONDS
             self._following = asyncio.get_running_loop().call_later(seconds, self._follow)
 
-    def interrupt(self) -> None:
+    def click(self) -> None:
+        self._is_app_resetting |= self._is_composing
+        self._interrupt()
+
+    def _interrupt(self) -> None:
         """End what is being composed. At a click or a change of the focus, Chromium keeps it as it stands."""
         if self._sequence and self._compose:
             self._compose.reset()
@@ -100,6 +108,8 @@ class TextEntry:
 
     def type(self, event: KeyEvent) -> Awaitable[None] | None:
         """Handle a key, and return what must be awaited before the next."""
+        if self._input and self._is_app_resetting:
+            return self._type_after_reset(self._input.client.every(Shell), event)
         answer = None
         # A key that the app has seen go down is repeated by the app.
         if self._input and not event.is_synthetic and not (event.is_press and self._keys.is_down(event.keycode)):
@@ -113,6 +123,16 @@ class TextEntry:
             return self._type_unless(answer, event)
         self._type(event)
         return None
+
+    async def _type_after_reset(self, shells: list[Shell], event: KeyEvent) -> None:
+        self._is_app_resetting, has_handled_click = False, asyncio.Event()
+        for shell in shells:
+            shell.ping(has_handled_click.set)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(has_handled_click.wait(), MOST_RESET_SECONDS)
+            await asyncio.sleep(RESET_SECONDS)
+        if rest := self.type(event):
+            await rest
 
     async def _type_unless(self, is_taken: Awaitable[bool], event: KeyEvent) -> None:
         if not await is_taken:

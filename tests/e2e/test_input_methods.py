@@ -1,8 +1,10 @@
 """Typing through real input methods, and through the user's Compose file."""
 
+import contextlib
 import signal
 import time
 
+import psutil
 import pytest
 
 from tests.support import input_methods
@@ -25,6 +27,18 @@ def start_typing(start, desktop, first, **options):
     until(composes, "the engine")
     until(lambda: desktop.do("key", "BackSpace") or not app.page("text.value"), "an empty field")
     return app
+
+
+@contextlib.contextmanager
+def busy(app):
+    """The app then gets all of the input at once."""
+    processes = [each for each in psutil.Process(app.process.pid).children(recursive=True) if each.name() == "electron"]
+    assert processes
+    for each in processes:
+        each.suspend()
+    yield
+    for each in processes:
+        each.resume()
 
 
 @pytest.mark.parametrize(
@@ -72,9 +86,10 @@ def test_hangul_takes_only_real_keys_and_a_stopped_or_dead_one_does_not_stop_typ
         types(lambda: desktop.do("key", *"gksrmf", "space", "R", "k", "Return"), "한글 까\n")
         types(lambda: desktop.send(app.window, "Key", KEY_A), "a")
         types(lambda: desktop.do("type", "gk"), "하")
-        desktop.click(app.window, 300, 100)
-        desktop.do("type", "sk ")
-        becomes(lambda: app.page("text.value"), "하나 ")
+        with busy(app):
+            desktop.click(app.window, 300, 100)
+            desktop.do("type", "skfk ")
+        becomes(lambda: app.page("text.value"), "하나라 ")
 
         types(lambda: desktop.do("type", "gk"), "하")
         daemon.send_signal(signal.SIGSTOP)

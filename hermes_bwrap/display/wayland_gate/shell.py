@@ -1,5 +1,6 @@
 """xdg_surface: the part that top-level windows and popups share."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from hermes_bwrap.display.gate_buffers import ProtocolError
@@ -47,6 +48,20 @@ class ShellSurface(Resource):
 
 class Shell(Resource):
     """xdg_wm_base. It links each xdg_surface to its wl_surface."""
+
+    _on_pong: Callable[[], None] | None = None
+
+    def ping(self, then: Callable[[], None]) -> None:
+        """Call `then` once the app has handled all that it was sent so far."""
+        self._on_pong = then
+        self.tell_app("ping", 0)  # a serial that Weston never uses
+
+    def request_pong(self, serial: int) -> None:
+        if serial:
+            self.client.pass_on()
+        elif then := self._on_pong:
+            self._on_pong = None
+            then()
 
     def request_get_xdg_surface(self, base: ShellSurface, surface: Surface) -> None:
         base.surface = surface
