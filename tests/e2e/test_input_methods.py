@@ -4,7 +4,6 @@ import contextlib
 import signal
 import time
 
-import psutil
 import pytest
 
 from tests.support import input_methods
@@ -32,7 +31,7 @@ def start_typing(start, desktop, first, **options):
 @contextlib.contextmanager
 def busy(app):
     """The app then gets all of the input at once."""
-    processes = [each for each in psutil.Process(app.process.pid).children(recursive=True) if each.name() == "electron"]
+    processes = [each for each, name in app.each(lambda process: process.name()).items() if name == "electron"]
     assert processes
     for each in processes:
         each.suspend()
